@@ -55,7 +55,7 @@ func attentionOf[T kernel.Float](loops *simd.Attention[T], matrix *simd.Matrix[T
 ) *attention[T] {
 	a := &attention[T]{
 		argsOf: argsOf,
-		loops: loops, matrix: matrix, halves: halves,
+		loops:  loops, matrix: matrix, halves: halves,
 		lowest: slices.Repeat([]T{-kernel.Inf[T]()}, panelWidth(matrix)),
 		scans:  loops.Scans[element],
 	}

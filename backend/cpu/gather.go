@@ -16,9 +16,9 @@ func (mm *multiplier[T]) gather(dst block[T], src operand, rows, cols int, spare
 	size, isNarrow := mm.size(), src.DType.IsHalf()
 	kernel.Bound(src.from(rows-1, cols-1).offset, src.Len)
 	switch {
-	case src.col == 1 && mm.streams != nil:
+	case src.col == 1 && mm.streamsFor(src) != nil:
 		_ = dst.data[(rows-1)*dst.row+roundUp(cols, mm.loops.Lanes)-1]
-		mm.streams.CopyRows(&dst.data[0], (*byte)(src.address()), dst.row*size, src.row*src.DType.Size(), rows, cols)
+		mm.streamsFor(src).CopyRows(&dst.data[0], (*byte)(src.address()), dst.row*size, src.row*src.DType.Size(), rows, cols)
 	case src.col == 1 && isNarrow:
 		for row := range rows {
 			mm.halves.Widen(asFloat32(dst.data[row*dst.row:][:cols]), src.from(row, 0).address(), src.DType)

@@ -15,6 +15,7 @@ import (
 // so the bits follow from the [plan] and not from the pieces.
 type matMul[T kernel.Float] struct {
 	multiplier[T]
+	isMixed  bool           // it is kernels.MixedMatMul
 	finish   finisher       // of each piece, while it is in the cache; or nil
 	epilogue *fuse.Epilogue // finish in the form that a strip takes; or nil
 }
@@ -26,18 +27,41 @@ func newMatMul(set *simd.Set, element dtype.DType, finish finisher, epilogue *fu
 	}
 	switch element.Wide() {
 	case dtype.F32:
-		return &matMul[float32]{newMultiplier32(set, element), finish, epilogue}
+		return &matMul[float32]{newMultiplier32(set, element), false, finish, epilogue}
 	case dtype.F64:
-		return &matMul[float64]{newMultiplier64(set), finish, epilogue}
+		return &matMul[float64]{newMultiplier64(set), false, finish, epilogue}
 	}
 	return nil
 }
 
-// multiplier is the loops for matrices that are stored as one type, and computed in T.
+// mixedMatMul is kernels.MixedMatMul. Only two narrow operands can be taken in pairs.
+type mixedMatMul struct{ bothNarrow, oneNarrow matMul[float32] }
+
+func newMixedMatMul(set *simd.Set, narrow dtype.DType) exec.Runner {
+	m := &mixedMatMul{bothNarrow: matMul[float32]{multiplier: newMultiplier32(set, narrow), isMixed: true}}
+	m.oneNarrow = m.bothNarrow
+	m.oneNarrow.blocks, m.oneNarrow.pairs = m.oneNarrow.loops, nil
+	return m
+}
+
+func (m *mixedMatMul) runnerFor(call *exec.Call) *matMul[float32] {
+	if p := mixedProductOf(call); p.a.DType == p.b.DType {
+		return &m.bothNarrow
+	}
+	return &m.oneNarrow
+}
+
+func (m *mixedMatMul) Split(c *exec.Call, threads int) int { return m.runnerFor(c).Split(c, threads) }
+
+func (m *mixedMatMul) Run(w *workers.Worker, c *exec.Call, piece int) {
+	m.runnerFor(c).Run(w, c, piece)
+}
+
+// multiplier is the loops for matrices that are computed in T, and stored as that or as one narrower type.
 type multiplier[T kernel.Float] struct {
 	loops   *simd.Matrix[T]
 	streams *simd.Streams[T] // or nil
-	wide    *simd.Streams[T] // likewise, for what has been widened
+	wide    *simd.Streams[T] // likewise, for what is stored as T
 	halves  *simd.Halves
 
 	blocks *simd.Matrix[T] // the loops, or those of the pairs
@@ -55,6 +79,14 @@ func newMultiplier32(set *simd.Set, element dtype.DType) multiplier[float32] {
 func newMultiplier64(set *simd.Set) multiplier[float64] {
 	streams := set.F64.Streams[dtype.F64]
 	return multiplier[float64]{&set.F64, streams, streams, nil, &set.F64, nil}
+}
+
+// streamsFor returns those that read an operand, or nil.
+func (mm *multiplier[T]) streamsFor(o operand) *simd.Streams[T] {
+	if o.DType.IsHalf() {
+		return mm.streams
+	}
+	return mm.wide
 }
 
 func (*multiplier[T]) size() int        { return sizeOf[T]() }

@@ -14,7 +14,14 @@ type product struct {
 }
 
 func productOf(call *exec.Call) product {
-	args := kernels.MatMulArgsOf(call.Args, exec.Bits)
+	return newProduct(kernels.MatMulArgsOf(call.Args, exec.Bits))
+}
+
+func mixedProductOf(call *exec.Call) product {
+	return newProduct(kernels.MixedMatMulArgsOf(call.Args, exec.Bits).AsMatMul(func(a *exec.Arg) bool { return a.Len == 0 }))
+}
+
+func newProduct(args kernels.MatMulArgs[*exec.Arg]) product {
 	return product{
 		m: args.M, n: args.N, k: args.K, aBatch: args.ABatch, bBatch: args.BBatch,
 		c: operand{Arg: args.C, row: args.N, col: 1},
@@ -67,7 +74,12 @@ func (p *plan) transpose() {
 func (p *plan) by(m method) plan { return plan{p.product, m, p.transposed} }
 
 func (mm *matMul[T]) plan(call *exec.Call) plan {
-	p := plan{product: productOf(call)}
+	var p plan
+	if mm.isMixed {
+		p.product = mixedProductOf(call)
+	} else {
+		p.product = productOf(call)
+	}
 	p.a, p.b = p.a.sized(p.m, p.k), p.b.sized(p.k, p.n)
 	other := p
 	other.transpose()
@@ -93,7 +105,7 @@ func (mm *matMul[T]) plan(call *exec.Call) plan {
 // suitsRows reports whether b's rows are contiguous and long, and a has too few to pay for packing them. A small b stays
 // in the cache, where tiles take it as it lies.
 func (mm *matMul[T]) suitsRows(p *plan) bool {
-	if mm.streams == nil || p.b.col != 1 || p.m > simd.TileRows || p.n <= mm.tileCols()/2 {
+	if mm.streamsFor(p.b) == nil || p.b.col != 1 || p.m > simd.TileRows || p.n <= mm.tileCols()/2 {
 		return false
 	}
 	return p.transposed || !mm.isDirect(p.b, p.k)
@@ -102,7 +114,7 @@ func (mm *matMul[T]) suitsRows(p *plan) bool {
 // suitsDots reports whether b's columns are contiguous, and a has too few rows to pay for turning either operand.
 func (mm *matMul[T]) suitsDots(p *product) bool {
 	const setUp = 1024 // elements of b that a stack takes in the time that a stream takes to begin
-	if mm.streams == nil || p.b.row != 1 || p.k*(p.n+8) < setUp && p.isSmall() {
+	if mm.streamsFor(p.b) == nil || p.b.row != 1 || p.k*(p.n+8) < setUp && p.isSmall() {
 		return false
 	}
 	mostRows := 4 * simd.TileRows
@@ -113,7 +125,7 @@ func (mm *matMul[T]) suitsDots(p *product) bool {
 	if 3*p.m <= 2*mm.loops.Lanes {
 		termsPerRow = 4 // since tiles would leave many lanes idle
 	}
-	return p.m <= mostRows && p.k >= max(termsPerRow*p.m, mm.streams.Step)
+	return p.m <= mostRows && p.k >= max(termsPerRow*p.m, mm.streamsFor(p.b).Step)
 }
 
 // blockCycles estimates the time that one matrix takes by blocks.

@@ -55,6 +55,23 @@ func TestProductsByEachMethodMatchThePortableKernel(t *testing.T) {
 	}
 }
 
+func TestMixedProductsByEachMethodMatchThePortableKernel(t *testing.T) {
+	for _, types := range [][2]dtype.DType{{dtype.F32, dtype.BF16}, {dtype.F16, dtype.F32}, {dtype.BF16, dtype.BF16}} {
+		matchPortable(t, func(s *tensor.Scope) (all []*tensor.Tensor) {
+			left := func(shape ...int) *tensor.Tensor { return wholeNumbers(s, types[0], shape...) }
+			right := func(shape ...int) *tensor.Tensor { return wholeNumbers(s, types[1], shape...) }
+			for i, size := range productSizes {
+				batches, m, n, k := size[0], size[1], size[2], size[3]
+				for layout := range 2 {
+					a, b := laidOut(i%3*layout, batches, m, k, left), laidOut(1-layout, batches, k, n, right)
+					all = append(all, s.Into(s.Empty(dtype.F32, batches, m, n)).MatMul(a, b))
+				}
+			}
+			return all
+		})
+	}
+}
+
 func fractions(s *tensor.Scope, element dtype.DType, shape ...int) *tensor.Tensor {
 	return s.Uniform(s.Empty(element, shape...), -1, 1)
 }

@@ -40,7 +40,7 @@ func (mm *multiplier[T]) stream(w *workers.Worker, p *product, method method) {
 
 // streamRows adds each result's terms in order, and blockDepth at a time, as tiles do.
 func (mm *multiplier[T]) streamRows(w *workers.Worker, p *product, totals block[T], scratch []T) {
-	size, loop, run := mm.size(), mm.streams.ByRows[p.m-1], roundUp(ceilDiv(streamRun, p.n), 8)
+	size, loop, run := mm.size(), mm.streamsFor(p.b).ByRows[p.m-1], roundUp(ceilDiv(streamRun, p.n), 8)
 	later := block[T]{carve(&scratch, len(totals.data)), totals.row, 1}
 	for start := 0; start < p.k; start += blockDepth {
 		sums, depth := totals, min(blockDepth, p.k-start)
@@ -66,7 +66,7 @@ func (mm *multiplier[T]) streamRows(w *workers.Worker, p *product, totals block[
 // streamColumns takes so many terms at a time that a tile's rows of a stay in the first-level cache.
 func (mm *multiplier[T]) streamColumns(w *workers.Worker, p *product, sums block[T], scratch []T) {
 	const cached = 24 << 10 // bytes of a
-	loops, termSize := &mm.streams.ByColumns, mm.size()
+	loops, termSize := &mm.streamsFor(p.b).ByColumns, mm.size()
 	isPaired := mm.pairs != nil && p.a.col == 1 && p.k >= simd.PairStep
 	if isPaired {
 		loops, termSize = any(&mm.pairs.ByColumns).(*[simd.TileRows]simd.Stream[T]), 2

@@ -68,6 +68,9 @@ func orElse(tuned, portable exec.Runner) exec.Runner {
 
 // tunedRunner returns nil for a kernel that has no runner of its own.
 func tunedRunner(set *simd.Set, k *kernel.Kernel) exec.Runner {
+	if k == kernels.QuantizedProductKernel {
+		return newQuantizedProduct(set)
+	}
 	for _, path := range tunedPaths {
 		if slices.Contains(path.family, k) {
 			return path.runner(set, elementOf(path.family, k))

@@ -49,7 +49,7 @@ func bindBLAS(l *cudalike.Library) *cudalike.BLAS {
 			}
 			return gemm.DoQuick(handle, operation(&p.A), operation(&p.B), p.M, p.N, p.K,
 				p.One, p.A.Address, t, p.A.Leading, p.A.Batch, p.B.Address, t, p.B.Leading, p.B.Batch,
-				p.Zero, p.C.Address, t, p.C.Leading, p.C.Batch,
+				p.Zero, p.C.Address, blasTypes[p.ResultType], p.C.Leading, p.C.Batch,
 				p.Batches, sumIn, defaultAlgorithm)
 		},
 	}

@@ -27,10 +27,10 @@ func openBLAS(runtime version) *cudalike.BLAS {
 		Create: l.Function("rocblas_create_handle"), SetStream: l.Function("rocblas_set_stream"), Destroy: l.Function("rocblas_destroy_handle"),
 		Configure: func(handle uintptr) error { return setAtomics.DoQuick(handle, noAtomics) },
 		Multiply: func(handle uintptr, p *cudalike.Product) error {
-			t := blasTypes[p.Type]
+			t, result := blasTypes[p.Type], blasTypes[p.ResultType]
 			return gemm.DoQuick(handle, operation(&p.A), operation(&p.B), p.M, p.N, p.K,
 				p.One, p.A.Address, t, p.A.Leading, p.A.Batch, p.B.Address, t, p.B.Leading, p.B.Batch,
-				p.Zero, p.C.Address, t, p.C.Leading, p.C.Batch, p.C.Address, t, p.C.Leading, p.C.Batch,
+				p.Zero, p.C.Address, result, p.C.Leading, p.C.Batch, p.C.Address, result, p.C.Leading, p.C.Batch,
 				p.Batches, blasTypes[p.Type.Wide()], 0, 0, 0)
 		},
 	}

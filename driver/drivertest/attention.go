@@ -107,6 +107,9 @@ type attention struct {
 
 	// interleaved stores the heads within each row, as a projection gives them, with spare rows after, as a cache has.
 	interleaved bool
+
+	lengths     []int64
+	wideQueries bool // they are of the type that the keys are computed in
 }
 
 // operand returns a tensor of [batches, heads, rows, columns].
@@ -120,9 +123,15 @@ func (a attention) operand(c *comparison, heads, rows, columns int) operand {
 
 func (a attention) check(c *comparison) {
 	q := a.operand(c, a.heads, a.queries, a.depth)
+	if a.wideQueries {
+		q = a.operand(c.as(c.element.Wide()), a.heads, a.queries, a.depth)
+	}
 	k := a.operand(c, a.shared, a.keys, a.depth)
 	v := a.operand(c, a.shared, a.keys, a.width)
 	options := tensor.AttentionOptions{Causal: a.causal, Past: a.past, Scale: a.scale}
+	if a.lengths != nil {
+		options.Lengths = tensor.Upload(c.Scope, a.lengths, a.batches)
+	}
 	var mask operand
 	if a.mask != noMask {
 		mask = c.mask(a.mask, a.maskShape)
@@ -133,9 +142,16 @@ func (a attention) check(c *comparison) {
 
 	attend := func(batch, head, query int) (row []estimate) {
 		source := head / (a.heads / a.shared)
-		seen := a.keys
+		seen, past := a.keys, a.past
+		if a.lengths != nil {
+			seen = int(a.lengths[batch])
+			past = seen - a.queries
+		}
 		if a.causal {
-			seen = min(seen, a.past+query+1)
+			seen = min(seen, past+query+1)
+		}
+		if seen <= 0 {
+			return make([]estimate, a.width)
 		}
 		scores := make([]estimate, seen)
 		for key := range scores {
@@ -155,7 +171,7 @@ func (a attention) check(c *comparison) {
 	var out *tensor.Tensor
 	var want []estimate
 	if a.interleaved {
-		out = c.Empty(c.element, a.batches, a.queries, a.heads, a.width)
+		out = c.Empty(q.DType(), a.batches, a.queries, a.heads, a.width)
 		c.Into(out.Transpose(1, 2)).Attention(q.Tensor, k.Tensor, v.Tensor, options)
 		for at := range positions(a.batches, a.queries, a.heads) {
 			want = append(want, attend(at[0], at[2], at[1])...)

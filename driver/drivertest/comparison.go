@@ -34,11 +34,18 @@ func forTypes(wanted func(dtype.DType) bool, check func(*comparison)) func(*tria
 
 func forFloats(check func(*comparison)) func(*trial) { return forTypes(dtype.DType.IsFloat, check) }
 
+func forHalves(check func(*comparison)) func(*trial) { return forTypes(dtype.DType.IsHalf, check) }
+
 func forNumbers(check func(*comparison)) func(*trial) {
 	return forTypes(func(element dtype.DType) bool { return element.IsFloat() || element.IsInteger() }, check)
 }
 
 func forAllTypes(check func(*comparison)) func(*trial) { return forTypes(dtype.DType.Valid, check) }
+
+// as returns a comparison that draws operands of another type.
+func (c *comparison) as(element dtype.DType) *comparison {
+	return &comparison{c.Scope, c.trial, element, c.source}
+}
 
 // operand is a tensor with the host's copy of its memory.
 type operand struct {

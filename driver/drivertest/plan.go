@@ -2,6 +2,7 @@ package drivertest
 
 import (
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops"
 	"github.com/accel/accel/tensor"
 )
@@ -19,6 +20,15 @@ var planCases = []testCase{
 			a = c.random(batches, m, k)
 			b = c.random(batches, k, n)
 			c.within("a product", c.plannedProduct(planner, a, b), matMul(a, b))
+		}
+	})},
+
+	{"plan/mixed-product-without-tiles", forHalves(func(c *comparison) {
+		planner, wide := c.plannerFor(accel.Limits{GroupSize: 256, SubgroupSize: 32, SharedMemory: 1}), c.as(dtype.F32)
+		for _, size := range [][3]int{{3, 67, 130}, {1, 2, 5003}} {
+			a, b := wide.random(1, size[0], size[2]), c.random(1, size[1], size[2])
+			b = b.view(b.T())
+			c.within("a product", wide.plannedProduct(planner, a, b), matMul(a, b))
 		}
 	})},
 }

@@ -1,6 +1,9 @@
 package drivertest
 
-import "github.com/accel/accel/tensor"
+import (
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/tensor"
+)
 
 var productCases = []testCase{
 	{"tensor/matmul", forNumbers(func(c *comparison) {
@@ -23,6 +26,19 @@ var productCases = []testCase{
 			b = c.random(1, n, k+3)
 			b = b.view(b.Slice(2, 0, k).T().Expand(batches, k, n))
 			c.within("MatMul of views", c.MatMul(a.Tensor, b.Tensor), matMul(a, b))
+		}
+	})},
+
+	{"tensor/mixed-matmul", forHalves(func(c *comparison) {
+		wide := c.as(dtype.F32)
+		for _, size := range [][4]int{{1, 1, 67, 130}, {2, 35, 40, 33}} {
+			batches, m, n, k := size[0], size[1], size[2], size[3]
+			for _, types := range [][2]*comparison{{wide, c}, {c, wide}, {c, c}} {
+				a, b := types[0].random(batches, m, k), types[1].random(batches, n, k)
+				b = b.view(b.T())
+				out := c.Into(c.Empty(dtype.F32, batches, m, n)).MatMul(a.Tensor, b.Tensor)
+				c.within("MatMul of "+a.String()+" and "+b.String(), out, matMul(a, b))
+			}
 		}
 	})},
 

@@ -145,7 +145,7 @@ type BLAS struct {
 
 // Product is batches of C = A·B, in the column-major terms of BLAS. The 16-bit floats are summed in float32.
 type Product struct {
-	Type             dtype.DType
+	Type, ResultType dtype.DType // the same, or a 16-bit float and F32
 	M, N, K, Batches uintptr
 	A, B, C          Matrix
 	One, Zero        uintptr // the addresses of those numbers, in the type of the sums

@@ -177,7 +177,7 @@ func mayFault(n driver.Node) bool {
 		case *generatedProgram:
 			return p.For(&call).Fallible
 		case *productProgram:
-			return !describeProduct(&Product{}, &call)
+			return !p.describe(&Product{}, &call)
 		}
 		return false
 	})

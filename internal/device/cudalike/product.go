@@ -12,18 +12,19 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// productProgram is kernels.MatMul through the vendor's BLAS. The portable kernel takes the calls that BLAS
+// productProgram is kernels.MatMul or kernels.MixedMatMul through the vendor's BLAS. The portable kernel takes the calls that BLAS
 // cannot express, and is compiled only if there is one.
 type productProgram struct {
 	*generatedProgram
-	blas *BLAS
+	blas    *BLAS
+	isMixed bool
 }
 
 func (d *device) blasFor(k *kernel.Kernel) *BLAS {
-	if d.avoidsBLAS || !slices.Contains(kernels.MatMulKernel, k) {
+	if d.avoidsBLAS || !slices.Contains(kernels.MatMulKernel, k) && !slices.Contains(kernels.MixedMatMulKernel, k) {
 		return nil
 	}
-	if element := k.Params()[0].DType; element.IsFloat() {
+	if element := k.Params()[1].DType; element.IsFloat() {
 		if blas := d.backend.blas(); blas != nil && (blas.Takes == nil || blas.Takes(d.card, element)) {
 			return blas
 		}
@@ -35,7 +36,7 @@ func (d *device) UsesLibrary(k *kernel.Kernel) bool { return d.blasFor(k) != nil
 
 func (p *productProgram) Prepare(calls []driver.Call) error {
 	for i := range calls {
-		if !describeProduct(&Product{}, &calls[i]) {
+		if !p.describe(&Product{}, &calls[i]) {
 			return p.generatedProgram.Prepare(calls)
 		}
 	}
@@ -49,16 +50,24 @@ var (
 	zero      float64
 )
 
-// describeProduct reports whether BLAS can do a call. A row-major C = A·B is the column-major Cᵀ = Bᵀ·Aᵀ.
-func describeProduct(p *Product, call *driver.Call) bool {
-	args := kernels.MatMulArgsOf(call.Args, func(a *driver.Arg) uint64 { return a.Bits })
+// describe reports whether BLAS can do a call.
+func (p *productProgram) describe(product *Product, call *driver.Call) bool {
+	bits := func(a *driver.Arg) uint64 { return a.Bits }
+	if p.isMixed {
+		return product.describe(kernels.MixedMatMulArgsOf(call.Args, bits).AsMatMul(func(a *driver.Arg) bool { return a.Size == 0 }))
+	}
+	return product.describe(kernels.MatMulArgsOf(call.Args, bits))
+}
+
+// describe takes a row-major C = A·B for the column-major Cᵀ = Bᵀ·Aᵀ.
+func (p *Product) describe(args kernels.MatMulArgs[*driver.Arg]) bool {
 	m, n, k, element := args.M, args.N, args.K, args.C.DType
-	if min(m, n, k) < 1 {
+	if min(m, n, k) < 1 || args.A.DType != args.B.DType {
 		return false
 	}
 	batches := element.Count(args.C.Size) / (m * n)
 	*p = Product{
-		Type: element, M: uintptr(n), N: uintptr(m), K: uintptr(k), Batches: uintptr(batches),
+		Type: args.A.DType, ResultType: element, M: uintptr(n), N: uintptr(m), K: uintptr(k), Batches: uintptr(batches),
 		C:   Matrix{Address: addressOf(args.C.Span), Leading: uintptr(n), Batch: uintptr(m * n)},
 		One: uintptr(unsafe.Pointer(&narrowOne)), Zero: uintptr(unsafe.Pointer(&zero)),
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/accel/accel/internal/device/cache"
 	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/device/launching"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -77,7 +78,7 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 		return v, err
 	})
 	if blas := d.blasFor(k); blas != nil {
-		return &productProgram{program, blas}, nil
+		return &productProgram{program, blas, slices.Contains(kernels.MixedMatMulKernel, k)}, nil
 	}
 	return program, nil
 }

@@ -73,7 +73,7 @@ func (s *stream) launch(loaded driver.Program, calls []driver.Call, faults launc
 		case *nativeProgram:
 			err = s.launchNative(p, &calls[i])
 		case *productProgram:
-			if describeProduct(&s.product, &calls[i]) {
+			if p.describe(&s.product, &calls[i]) {
 				err = s.multiply(p.blas)
 			} else {
 				err = s.launchGenerated(p.generatedProgram, &calls[i], faults, tag)

@@ -544,6 +544,123 @@ func avx2StreamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols i
 func avx2CopyRowsF64(dst *float64, src *byte, dstRow int, srcRow int, rows int, cols int)
 
 //go:noescape
+func avx2Q80Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx2Q80Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q80Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q80Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q80Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q80Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q80Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx2Q40Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx2Q40Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q40Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q40Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q40Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q40Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q40Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx2Q50Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx2Q50Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q50Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q50Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q50Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q50Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q50Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx2Q4KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx2Q4KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q4KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q4KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q4KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q4KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx2Q5KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx2Q5KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q5KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q5KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q5KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q5KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx2Q6KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx2Q6KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q6KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q6KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q6KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx2Q6KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
 func avx512Uniform(out []float32, words []uint32, low float32, high float32)
 
 //go:noescape
@@ -1241,6 +1358,204 @@ func avx512StreamF64ByRows_6(sums *float64, a *float64, b *byte, terms int, cols
 
 //go:noescape
 func avx512CopyRowsF64(dst *float64, src *byte, dstRow int, srcRow int, rows int, cols int)
+
+//go:noescape
+func avx512Q80Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx512Q80Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Dots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Dots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Dots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Dots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q80Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx512Q40Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx512Q40Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Dots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Dots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Dots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Dots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q40Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx512Q50Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx512Q50Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Dots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Dots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Dots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Dots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q50Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx512Q4KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx512Q4KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KDots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KDots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KDots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KDots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KDots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q4KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx512Q5KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx512Q5KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KDots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KDots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KDots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KDots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KDots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q5KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+
+//go:noescape
+func avx512Q6KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func avx512Q6KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KDots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KDots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KDots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KDots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KDots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+
+//go:noescape
+func avx512Q6KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
 
 //go:noescape
 func pairsTileMatrix_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)

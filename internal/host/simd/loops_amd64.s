@@ -27504,6 +27504,9442 @@ row_done:
 	VZEROUPPER
 	RET
 
+// func avx2Q80Round(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX2
+TEXT ·avx2Q80Round(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, 128(CX), Y0, Y0
+	VBROADCASTF128 16(CX), Y1
+	VINSERTF128    $0x01, 144(CX), Y1, Y1
+	VBROADCASTF128 32(CX), Y2
+	VINSERTF128    $0x01, 160(CX), Y2, Y2
+	VBROADCASTF128 48(CX), Y3
+	VINSERTF128    $0x01, 176(CX), Y3, Y3
+	VBROADCASTF128 64(CX), Y4
+	VINSERTF128    $0x01, 192(CX), Y4, Y4
+	VBROADCASTF128 80(CX), Y5
+	VINSERTF128    $0x01, 208(CX), Y5, Y5
+	VBROADCASTF128 96(CX), Y6
+	VINSERTF128    $0x01, 224(CX), Y6, Y6
+	VBROADCASTF128 112(CX), Y7
+	VINSERTF128    $0x01, 240(CX), Y7, Y7
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y0, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y1, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y2, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y3, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y4, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y5, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y6, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y7, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0xb1, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0x4e, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VMOVUPS        tablec3efbd09a8717825<>+0(SB), Y9
+	VMAXPS         table7281340be373cf65<>+0(SB), Y8, Y10
+	VDIVPS         Y10, Y9, Y9
+	VDIVPS         tablec3efbd09a8717825<>+0(SB), Y8, Y8
+	VMULPS         Y9, Y3, Y3
+	VCVTPS2DQ      Y3, Y3
+	VMULPS         Y9, Y2, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y3, Y2, Y2
+	VMULPS         Y9, Y1, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y0, Y0
+	VCVTPS2DQ      Y0, Y0
+	VPACKSSDW      Y1, Y0, Y0
+	VPACKSSWB      Y2, Y0, Y0
+	VMULPS         Y9, Y7, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y6, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y1, Y2, Y1
+	VMULPS         Y9, Y5, Y2
+	VCVTPS2DQ      Y2, Y2
+	VMULPS         Y9, Y4, Y3
+	VCVTPS2DQ      Y3, Y3
+	VPACKSSDW      Y2, Y3, Y2
+	VPACKSSWB      Y1, Y2, Y1
+	VMOVUPS        Y0, (AX)
+	VMOVUPS        Y1, 32(AX)
+	VMOVUPS        Y8, 64(AX)
+	ADDQ           $+128, AX
+	ADDQ           $+256, CX
+	SUBQ           $+1, DX
+	CMPQ           DX, $+1
+	JGE            step
+
+step_done:
+	VZEROUPPER
+	RET
+
+DATA tableb41f76f1b5bf8a85<>+0(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA tableb41f76f1b5bf8a85<>+8(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA tableb41f76f1b5bf8a85<>+16(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA tableb41f76f1b5bf8a85<>+24(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+GLOBL tableb41f76f1b5bf8a85<>(SB), RODATA|NOPTR, $32
+
+DATA tablec3efbd09a8717825<>+0(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA tablec3efbd09a8717825<>+8(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA tablec3efbd09a8717825<>+16(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA tablec3efbd09a8717825<>+24(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+GLOBL tablec3efbd09a8717825<>(SB), RODATA|NOPTR, $32
+
+DATA table7281340be373cf65<>+0(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA table7281340be373cf65<>+8(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA table7281340be373cf65<>+16(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA table7281340be373cf65<>+24(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+GLOBL table7281340be373cf65<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q80Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q80Dots1(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	VBROADCASTI128 2(AX), Y1
+	VINSERTI128    $0x01, 36(AX), Y1, Y1
+	VBROADCASTI128 18(AX), Y2
+	VINSERTI128    $0x01, 52(AX), Y2, Y2
+	VPBROADCASTW   (AX), X3
+	VPBROADCASTW   34(AX), X4
+	VPUNPCKLQDQ    X4, X3, X3
+	VCVTPH2PS      X3, Y3
+	VPABSB         Y1, Y4
+	VMOVUPS        (CX), Y5
+	VPSIGNB        Y1, Y5, Y1
+	VPMADDUBSW     Y1, Y4, Y1
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VPABSB         Y2, Y4
+	VMOVUPS        32(CX), Y5
+	VPSIGNB        Y2, Y5, Y2
+	VPMADDUBSW     Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         64(CX), Y3, Y2
+	VFMADD231PS    Y1, Y2, Y0
+	ADDQ           $+128, CX
+	ADDQ           $+68, AX
+	SUBQ           $+2, DX
+	CMPQ           DX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, DX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), SI
+	SUBQ           DX, SI
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	VBROADCASTI128 2(AX), Y1
+	VINSERTI128    $0x01, 36(AX), Y1, Y1
+	VBROADCASTI128 18(AX), Y2
+	VINSERTI128    $0x01, 52(AX), Y2, Y2
+	VPBROADCASTW   (AX), X3
+	VPBROADCASTW   34(AX), X4
+	VPUNPCKLQDQ    X4, X3, X3
+	VCVTPH2PS      X3, Y3
+	VMOVUPS        (SI), Y4
+	VANDNPS        Y3, Y4, Y3
+	VPABSB         Y1, Y4
+	VMOVUPS        (CX), Y5
+	VPSIGNB        Y1, Y5, Y1
+	VPMADDUBSW     Y1, Y4, Y1
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VPABSB         Y2, Y4
+	VMOVUPS        32(CX), Y5
+	VPSIGNB        Y2, Y5, Y2
+	VPMADDUBSW     Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         Y2, Y1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         64(CX), Y3, Y2
+	VFMADD231PS    Y1, Y2, Y0
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	VBROADCASTI128 2(AX), Y2
+	VINSERTI128    $0x01, 36(AX), Y2, Y2
+	VBROADCASTI128 18(AX), Y3
+	VINSERTI128    $0x01, 52(AX), Y3, Y3
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   34(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VPABSB         Y2, Y5
+	VMOVUPS        (CX), Y6
+	VPSIGNB        Y2, Y6, Y2
+	VPMADDUBSW     Y2, Y5, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPABSB         Y3, Y5
+	VMOVUPS        32(CX), Y6
+	VPSIGNB        Y3, Y6, Y3
+	VPMADDUBSW     Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+68, AX
+	SUBQ           $+2, DX
+	CMPQ           DX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, DX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), SI
+	SUBQ           DX, SI
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	VBROADCASTI128 2(AX), Y2
+	VINSERTI128    $0x01, 36(AX), Y2, Y2
+	VBROADCASTI128 18(AX), Y3
+	VINSERTI128    $0x01, 52(AX), Y3, Y3
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   34(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VMOVUPS        (SI), Y5
+	VANDNPS        Y4, Y5, Y4
+	VPABSB         Y2, Y5
+	VMOVUPS        (CX), Y6
+	VPSIGNB        Y2, Y6, Y2
+	VPMADDUBSW     Y2, Y5, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPABSB         Y3, Y5
+	VMOVUPS        32(CX), Y6
+	VPSIGNB        Y3, Y6, Y3
+	VPMADDUBSW     Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+DATA table62f69d9a386fc465<>+0(SB)/8, $"\x01\x00\x01\x00\x01\x00\x01\x00"
+DATA table62f69d9a386fc465<>+8(SB)/8, $"\x01\x00\x01\x00\x01\x00\x01\x00"
+DATA table62f69d9a386fc465<>+16(SB)/8, $"\x01\x00\x01\x00\x01\x00\x01\x00"
+DATA table62f69d9a386fc465<>+24(SB)/8, $"\x01\x00\x01\x00\x01\x00\x01\x00"
+GLOBL table62f69d9a386fc465<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q80Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q80Dots2(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	VBROADCASTI128 2(AX), Y2
+	VINSERTI128    $0x01, 36(AX), Y2, Y2
+	VBROADCASTI128 18(AX), Y3
+	VINSERTI128    $0x01, 52(AX), Y3, Y3
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   34(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VPABSB         Y2, Y5
+	VMOVUPS        (CX), Y6
+	VPSIGNB        Y2, Y6, Y6
+	VPMADDUBSW     Y6, Y5, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPABSB         Y3, Y6
+	VMOVUPS        32(CX), Y7
+	VPSIGNB        Y3, Y7, Y7
+	VPMADDUBSW     Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         Y6, Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX), Y4, Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VPABSB         Y2, Y5
+	VMOVUPS        (CX)(DX*1), Y6
+	VPSIGNB        Y2, Y6, Y2
+	VPMADDUBSW     Y2, Y5, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPABSB         Y3, Y5
+	VMOVUPS        32(CX)(DX*1), Y6
+	VPSIGNB        Y3, Y6, Y3
+	VPMADDUBSW     Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX)(DX*1), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+68, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, BX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	VBROADCASTI128 2(AX), Y2
+	VINSERTI128    $0x01, 36(AX), Y2, Y2
+	VBROADCASTI128 18(AX), Y3
+	VINSERTI128    $0x01, 52(AX), Y3, Y3
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   34(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VMOVUPS        (DI), Y5
+	VANDNPS        Y4, Y5, Y4
+	VPABSB         Y2, Y5
+	VMOVUPS        (CX), Y6
+	VPSIGNB        Y2, Y6, Y6
+	VPMADDUBSW     Y6, Y5, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPABSB         Y3, Y6
+	VMOVUPS        32(CX), Y7
+	VPSIGNB        Y3, Y7, Y7
+	VPMADDUBSW     Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         Y6, Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX), Y4, Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VPABSB         Y2, Y5
+	VMOVUPS        (CX)(DX*1), Y6
+	VPSIGNB        Y2, Y6, Y2
+	VPMADDUBSW     Y2, Y5, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPABSB         Y3, Y5
+	VMOVUPS        32(CX)(DX*1), Y6
+	VPSIGNB        Y3, Y6, Y3
+	VPMADDUBSW     Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         Y3, Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX)(DX*1), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	VBROADCASTI128 2(AX), Y4
+	VINSERTI128    $0x01, 36(AX), Y4, Y4
+	VBROADCASTI128 18(AX), Y5
+	VINSERTI128    $0x01, 52(AX), Y5, Y5
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   34(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPABSB         Y5, Y8
+	VMOVUPS        32(CX), Y9
+	VPSIGNB        Y5, Y9, Y9
+	VPMADDUBSW     Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX)(DX*1), Y8
+	VPSIGNB        Y4, Y8, Y4
+	VPMADDUBSW     Y4, Y7, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPABSB         Y5, Y7
+	VMOVUPS        32(CX)(DX*1), Y8
+	VPSIGNB        Y5, Y8, Y5
+	VPMADDUBSW     Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+68, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, BX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	VBROADCASTI128 2(AX), Y4
+	VINSERTI128    $0x01, 36(AX), Y4, Y4
+	VBROADCASTI128 18(AX), Y5
+	VINSERTI128    $0x01, 52(AX), Y5, Y5
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   34(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VMOVUPS        (DI), Y7
+	VANDNPS        Y6, Y7, Y6
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPABSB         Y5, Y8
+	VMOVUPS        32(CX), Y9
+	VPSIGNB        Y5, Y9, Y9
+	VPMADDUBSW     Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX)(DX*1), Y8
+	VPSIGNB        Y4, Y8, Y4
+	VPMADDUBSW     Y4, Y7, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPABSB         Y5, Y7
+	VMOVUPS        32(CX)(DX*1), Y8
+	VPSIGNB        Y5, Y8, Y5
+	VPMADDUBSW     Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y2, Y0, Y4
+	VUNPCKHPS    Y2, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VMOVHLPS     X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSD       (AX), X2
+	VADDPS       X2, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y3, Y1, Y0
+	VUNPCKHPS    Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q80Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q80Dots3(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	VBROADCASTI128 2(AX), Y3
+	VINSERTI128    $0x01, 36(AX), Y3, Y3
+	VBROADCASTI128 18(AX), Y4
+	VINSERTI128    $0x01, 52(AX), Y4, Y4
+	VPBROADCASTW   (AX), X5
+	VPBROADCASTW   34(AX), X6
+	VPUNPCKLQDQ    X6, X5, X5
+	VCVTPH2PS      X5, Y5
+	VPABSB         Y3, Y6
+	VMOVUPS        (CX), Y7
+	VPSIGNB        Y3, Y7, Y7
+	VPMADDUBSW     Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPABSB         Y4, Y7
+	VMOVUPS        32(CX), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VPABSB         Y3, Y6
+	VMOVUPS        (CX)(DX*1), Y7
+	VPSIGNB        Y3, Y7, Y7
+	VPMADDUBSW     Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPABSB         Y4, Y7
+	VMOVUPS        32(CX)(DX*1), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VPABSB         Y3, Y6
+	VMOVUPS        (CX)(DX*2), Y7
+	VPSIGNB        Y3, Y7, Y3
+	VPMADDUBSW     Y3, Y6, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPABSB         Y4, Y6
+	VMOVUPS        32(CX)(DX*2), Y7
+	VPSIGNB        Y4, Y7, Y4
+	VPMADDUBSW     Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*2), Y5, Y4
+	VFMADD231PS    Y3, Y4, Y2
+	ADDQ           $+128, CX
+	ADDQ           $+68, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, BX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	VBROADCASTI128 2(AX), Y3
+	VINSERTI128    $0x01, 36(AX), Y3, Y3
+	VBROADCASTI128 18(AX), Y4
+	VINSERTI128    $0x01, 52(AX), Y4, Y4
+	VPBROADCASTW   (AX), X5
+	VPBROADCASTW   34(AX), X6
+	VPUNPCKLQDQ    X6, X5, X5
+	VCVTPH2PS      X5, Y5
+	VMOVUPS        (DI), Y6
+	VANDNPS        Y5, Y6, Y5
+	VPABSB         Y3, Y6
+	VMOVUPS        (CX), Y7
+	VPSIGNB        Y3, Y7, Y7
+	VPMADDUBSW     Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPABSB         Y4, Y7
+	VMOVUPS        32(CX), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VPABSB         Y3, Y6
+	VMOVUPS        (CX)(DX*1), Y7
+	VPSIGNB        Y3, Y7, Y7
+	VPMADDUBSW     Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPABSB         Y4, Y7
+	VMOVUPS        32(CX)(DX*1), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VPABSB         Y3, Y6
+	VMOVUPS        (CX)(DX*2), Y7
+	VPSIGNB        Y3, Y7, Y3
+	VPMADDUBSW     Y3, Y6, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPABSB         Y4, Y6
+	VMOVUPS        32(CX)(DX*2), Y7
+	VPSIGNB        Y4, Y7, Y4
+	VPMADDUBSW     Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         Y4, Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*2), Y5, Y4
+	VFMADD231PS    Y3, Y4, Y2
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	VBROADCASTI128 2(AX), Y6
+	VINSERTI128    $0x01, 36(AX), Y6, Y6
+	VBROADCASTI128 18(AX), Y7
+	VINSERTI128    $0x01, 52(AX), Y7, Y7
+	VPBROADCASTW   (AX), X8
+	VPBROADCASTW   34(AX), X9
+	VPUNPCKLQDQ    X9, X8, X8
+	VCVTPH2PS      X8, Y8
+	VPABSB         Y6, Y9
+	VMOVUPS        (CX), Y10
+	VPSIGNB        Y6, Y10, Y10
+	VPMADDUBSW     Y10, Y9, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPABSB         Y7, Y10
+	VMOVUPS        32(CX), Y11
+	VPSIGNB        Y7, Y11, Y11
+	VPMADDUBSW     Y11, Y10, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VPABSB         Y6, Y9
+	VMOVUPS        (CX)(DX*1), Y10
+	VPSIGNB        Y6, Y10, Y10
+	VPMADDUBSW     Y10, Y9, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPABSB         Y7, Y10
+	VMOVUPS        32(CX)(DX*1), Y11
+	VPSIGNB        Y7, Y11, Y11
+	VPMADDUBSW     Y11, Y10, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VPABSB         Y6, Y9
+	VMOVUPS        (CX)(DX*2), Y10
+	VPSIGNB        Y6, Y10, Y6
+	VPMADDUBSW     Y6, Y9, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPABSB         Y7, Y9
+	VMOVUPS        32(CX)(DX*2), Y10
+	VPSIGNB        Y7, Y10, Y7
+	VPMADDUBSW     Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*2), Y8, Y7
+	VFMADD231PS    Y6, Y7, Y5
+	ADDQ           $+128, CX
+	ADDQ           $+68, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, BX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	VBROADCASTI128 2(AX), Y6
+	VINSERTI128    $0x01, 36(AX), Y6, Y6
+	VBROADCASTI128 18(AX), Y7
+	VINSERTI128    $0x01, 52(AX), Y7, Y7
+	VPBROADCASTW   (AX), X8
+	VPBROADCASTW   34(AX), X9
+	VPUNPCKLQDQ    X9, X8, X8
+	VCVTPH2PS      X8, Y8
+	VMOVUPS        (DI), Y9
+	VANDNPS        Y8, Y9, Y8
+	VPABSB         Y6, Y9
+	VMOVUPS        (CX), Y10
+	VPSIGNB        Y6, Y10, Y10
+	VPMADDUBSW     Y10, Y9, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPABSB         Y7, Y10
+	VMOVUPS        32(CX), Y11
+	VPSIGNB        Y7, Y11, Y11
+	VPMADDUBSW     Y11, Y10, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VPABSB         Y6, Y9
+	VMOVUPS        (CX)(DX*1), Y10
+	VPSIGNB        Y6, Y10, Y10
+	VPMADDUBSW     Y10, Y9, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPABSB         Y7, Y10
+	VMOVUPS        32(CX)(DX*1), Y11
+	VPSIGNB        Y7, Y11, Y11
+	VPMADDUBSW     Y11, Y10, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD         Y10, Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VPABSB         Y6, Y9
+	VMOVUPS        (CX)(DX*2), Y10
+	VPSIGNB        Y6, Y10, Y6
+	VPMADDUBSW     Y6, Y9, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPABSB         Y7, Y9
+	VMOVUPS        32(CX)(DX*2), Y10
+	VPSIGNB        Y7, Y10, Y7
+	VPMADDUBSW     Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         Y7, Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*2), Y8, Y7
+	VFMADD231PS    Y6, Y7, Y5
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y3, Y0, Y6
+	VUNPCKHPS    Y3, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X3, X0, X0
+	VMOVHLPS     X0, X0, X3
+	VADDPS       X3, X0, X0
+	VMOVSD       (AX), X3
+	VADDPS       X3, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y4, Y1, Y0
+	VUNPCKHPS    Y4, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y2, Y0
+	VUNPCKHPS    Y5, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q80Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q80Dots4(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	LEAQ   (CX)(DX*2), BX
+	ADDQ   DX, BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(DI*1)
+	PREFETCHT0     64(AX)(DI*1)
+	VBROADCASTI128 2(AX), Y4
+	VINSERTI128    $0x01, 36(AX), Y4, Y4
+	VBROADCASTI128 18(AX), Y5
+	VINSERTI128    $0x01, 52(AX), Y5, Y5
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   34(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPABSB         Y5, Y8
+	VMOVUPS        32(CX), Y9
+	VPSIGNB        Y5, Y9, Y9
+	VPMADDUBSW     Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX)(DX*1), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPABSB         Y5, Y8
+	VMOVUPS        32(CX)(DX*1), Y9
+	VPSIGNB        Y5, Y9, Y9
+	VPMADDUBSW     Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX)(DX*2), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPABSB         Y5, Y8
+	VMOVUPS        32(CX)(DX*2), Y9
+	VPSIGNB        Y5, Y9, Y9
+	VPMADDUBSW     Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPABSB         Y4, Y7
+	VMOVUPS        (BX), Y8
+	VPSIGNB        Y4, Y8, Y4
+	VPMADDUBSW     Y4, Y7, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPABSB         Y5, Y7
+	VMOVUPS        32(BX), Y8
+	VPSIGNB        Y5, Y8, Y5
+	VPMADDUBSW     Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(BX), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+	ADDQ           $+68, AX
+	SUBQ           $+2, SI
+	CMPQ           SI, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, SI
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), R8
+	SUBQ           SI, R8
+	PREFETCHT0     (AX)(DI*1)
+	PREFETCHT0     64(AX)(DI*1)
+	VBROADCASTI128 2(AX), Y4
+	VINSERTI128    $0x01, 36(AX), Y4, Y4
+	VBROADCASTI128 18(AX), Y5
+	VINSERTI128    $0x01, 52(AX), Y5, Y5
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   34(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VMOVUPS        (R8), Y7
+	VANDNPS        Y6, Y7, Y6
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPABSB         Y5, Y8
+	VMOVUPS        32(CX), Y9
+	VPSIGNB        Y5, Y9, Y9
+	VPMADDUBSW     Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX)(DX*1), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPABSB         Y5, Y8
+	VMOVUPS        32(CX)(DX*1), Y9
+	VPSIGNB        Y5, Y9, Y9
+	VPMADDUBSW     Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VPABSB         Y4, Y7
+	VMOVUPS        (CX)(DX*2), Y8
+	VPSIGNB        Y4, Y8, Y8
+	VPMADDUBSW     Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPABSB         Y5, Y8
+	VMOVUPS        32(CX)(DX*2), Y9
+	VPSIGNB        Y5, Y9, Y9
+	VPMADDUBSW     Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         Y8, Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPABSB         Y4, Y7
+	VMOVUPS        (BX), Y8
+	VPSIGNB        Y4, Y8, Y4
+	VPMADDUBSW     Y4, Y7, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPABSB         Y5, Y7
+	VMOVUPS        32(BX), Y8
+	VPSIGNB        Y5, Y8, Y5
+	VPMADDUBSW     Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         Y5, Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(BX), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	LEAQ   (CX)(DX*2), BX
+	ADDQ   DX, BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(DI*1)
+	PREFETCHT0     64(AX)(DI*1)
+	VBROADCASTI128 2(AX), Y8
+	VINSERTI128    $0x01, 36(AX), Y8, Y8
+	VBROADCASTI128 18(AX), Y9
+	VINSERTI128    $0x01, 52(AX), Y9, Y9
+	VPBROADCASTW   (AX), X10
+	VPBROADCASTW   34(AX), X11
+	VPUNPCKLQDQ    X11, X10, X10
+	VCVTPH2PS      X10, Y10
+	VPABSB         Y8, Y11
+	VMOVUPS        (CX), Y12
+	VPSIGNB        Y8, Y12, Y12
+	VPMADDUBSW     Y12, Y11, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPABSB         Y9, Y12
+	VMOVUPS        32(CX), Y13
+	VPSIGNB        Y9, Y13, Y13
+	VPMADDUBSW     Y13, Y12, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y4
+	VPABSB         Y8, Y11
+	VMOVUPS        (CX)(DX*1), Y12
+	VPSIGNB        Y8, Y12, Y12
+	VPMADDUBSW     Y12, Y11, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPABSB         Y9, Y12
+	VMOVUPS        32(CX)(DX*1), Y13
+	VPSIGNB        Y9, Y13, Y13
+	VPMADDUBSW     Y13, Y12, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*1), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y5
+	VPABSB         Y8, Y11
+	VMOVUPS        (CX)(DX*2), Y12
+	VPSIGNB        Y8, Y12, Y12
+	VPMADDUBSW     Y12, Y11, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPABSB         Y9, Y12
+	VMOVUPS        32(CX)(DX*2), Y13
+	VPSIGNB        Y9, Y13, Y13
+	VPMADDUBSW     Y13, Y12, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*2), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y6
+	VPABSB         Y8, Y11
+	VMOVUPS        (BX), Y12
+	VPSIGNB        Y8, Y12, Y8
+	VPMADDUBSW     Y8, Y11, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPABSB         Y9, Y11
+	VMOVUPS        32(BX), Y12
+	VPSIGNB        Y9, Y12, Y9
+	VPMADDUBSW     Y9, Y11, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(BX), Y10, Y9
+	VFMADD231PS    Y8, Y9, Y7
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+	ADDQ           $+68, AX
+	SUBQ           $+2, SI
+	CMPQ           SI, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, SI
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), R8
+	SUBQ           SI, R8
+	PREFETCHT0     (AX)(DI*1)
+	PREFETCHT0     64(AX)(DI*1)
+	VBROADCASTI128 2(AX), Y8
+	VINSERTI128    $0x01, 36(AX), Y8, Y8
+	VBROADCASTI128 18(AX), Y9
+	VINSERTI128    $0x01, 52(AX), Y9, Y9
+	VPBROADCASTW   (AX), X10
+	VPBROADCASTW   34(AX), X11
+	VPUNPCKLQDQ    X11, X10, X10
+	VCVTPH2PS      X10, Y10
+	VMOVUPS        (R8), Y11
+	VANDNPS        Y10, Y11, Y10
+	VPABSB         Y8, Y11
+	VMOVUPS        (CX), Y12
+	VPSIGNB        Y8, Y12, Y12
+	VPMADDUBSW     Y12, Y11, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPABSB         Y9, Y12
+	VMOVUPS        32(CX), Y13
+	VPSIGNB        Y9, Y13, Y13
+	VPMADDUBSW     Y13, Y12, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y4
+	VPABSB         Y8, Y11
+	VMOVUPS        (CX)(DX*1), Y12
+	VPSIGNB        Y8, Y12, Y12
+	VPMADDUBSW     Y12, Y11, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPABSB         Y9, Y12
+	VMOVUPS        32(CX)(DX*1), Y13
+	VPSIGNB        Y9, Y13, Y13
+	VPMADDUBSW     Y13, Y12, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*1), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y5
+	VPABSB         Y8, Y11
+	VMOVUPS        (CX)(DX*2), Y12
+	VPSIGNB        Y8, Y12, Y12
+	VPMADDUBSW     Y12, Y11, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPABSB         Y9, Y12
+	VMOVUPS        32(CX)(DX*2), Y13
+	VPSIGNB        Y9, Y13, Y13
+	VPMADDUBSW     Y13, Y12, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VPADDD         Y12, Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*2), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y6
+	VPABSB         Y8, Y11
+	VMOVUPS        (BX), Y12
+	VPSIGNB        Y8, Y12, Y8
+	VPMADDUBSW     Y8, Y11, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPABSB         Y9, Y11
+	VMOVUPS        32(BX), Y12
+	VPSIGNB        Y9, Y12, Y9
+	VPMADDUBSW     Y9, Y11, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         Y9, Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(BX), Y10, Y9
+	VFMADD231PS    Y8, Y9, Y7
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y4, Y0, Y8
+	VUNPCKHPS    Y4, Y0, Y0
+	VADDPS       Y0, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X4, X0, X0
+	VMOVHLPS     X0, X0, X4
+	VADDPS       X4, X0, X0
+	VMOVSD       (AX), X4
+	VADDPS       X4, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y1, Y0
+	VUNPCKHPS    Y5, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y6, Y2, Y0
+	VUNPCKHPS    Y6, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y7, Y3, Y0
+	VUNPCKHPS    Y7, Y3, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q80Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avx2Q80Unpack(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+2
+	JL   groups_done
+
+groups:
+	PREFETCHT0     (SI)(R8*1)
+	PREFETCHT0     64(SI)(R8*1)
+	VBROADCASTI128 2(SI), Y0
+	VINSERTI128    $0x01, 36(SI), Y0, Y0
+	VBROADCASTI128 18(SI), Y1
+	VINSERTI128    $0x01, 52(SI), Y1, Y1
+	VPBROADCASTW   (SI), X2
+	VPBROADCASTW   34(SI), X3
+	VPUNPCKLQDQ    X3, X2, X2
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        Y0, (BX)
+	VMOVUPS        Y1, 32(BX)
+	VMOVUPS        Y2, 64(BX)
+	ADDQ           $+96, BX
+	ADDQ           $+68, SI
+	SUBQ           $+2, DI
+	CMPQ           DI, $+2
+	JGE            groups
+
+groups_done:
+	SHLQ           $0x04, DI
+	JZ             groups_whole
+	LEAQ           zerosThenOnes<>+64(SB), R9
+	SUBQ           DI, R9
+	PREFETCHT0     (SI)(R8*1)
+	PREFETCHT0     64(SI)(R8*1)
+	VBROADCASTI128 2(SI), Y0
+	VINSERTI128    $0x01, 36(SI), Y0, Y0
+	VBROADCASTI128 18(SI), Y1
+	VINSERTI128    $0x01, 52(SI), Y1, Y1
+	VPBROADCASTW   (SI), X2
+	VPBROADCASTW   34(SI), X3
+	VPUNPCKLQDQ    X3, X2, X2
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        (R9), Y3
+	VANDNPS        Y2, Y3, Y2
+	VMOVUPS        Y0, (BX)
+	VMOVUPS        Y1, 32(BX)
+	VMOVUPS        Y2, 64(BX)
+	ADDQ           $+96, BX
+
+groups_whole:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+// func avx2Q80Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Q80Tile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), DI
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS Y0, (BX)(SI*1)
+	VMOVUPS Y0, 32(BX)(SI*1)
+	VMOVUPS Y0, (BX)(SI*2)
+	VMOVUPS Y0, 32(BX)(SI*2)
+
+cleared:
+	MOVQ groups+24(FP), R8
+
+group:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VPABSB       Y0, Y2
+	VPABSB       Y1, Y3
+	VBROADCASTSS (AX), Y4
+	VPSIGNB      Y0, Y4, Y5
+	VPMADDUBSW   Y5, Y2, Y5
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPSIGNB      Y1, Y4, Y4
+	VPMADDUBSW   Y4, Y3, Y4
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VBROADCASTSS (AX)(CX*1), Y6
+	VPSIGNB      Y0, Y6, Y7
+	VPMADDUBSW   Y7, Y2, Y7
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPSIGNB      Y1, Y6, Y6
+	VPMADDUBSW   Y6, Y3, Y6
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VBROADCASTSS (AX)(CX*2), Y8
+	VPSIGNB      Y0, Y8, Y0
+	VPMADDUBSW   Y0, Y2, Y0
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y0, Y0
+	VPSIGNB      Y1, Y8, Y1
+	VPMADDUBSW   Y1, Y3, Y1
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VMOVUPS      512(DI), Y2
+	VMOVUPS      544(DI), Y3
+	VPABSB       Y2, Y8
+	VPABSB       Y3, Y9
+	VBROADCASTSS 32(AX), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS 32(AX)(CX*1), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 32(AX)(CX*2), Y10
+	VPSIGNB      Y2, Y10, Y2
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSIGNB      Y3, Y10, Y2
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      64(DI), Y2
+	VMOVUPS      96(DI), Y3
+	VPABSB       Y2, Y8
+	VPABSB       Y3, Y9
+	VBROADCASTSS 4(AX), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS 4(AX)(CX*1), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 4(AX)(CX*2), Y10
+	VPSIGNB      Y2, Y10, Y2
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSIGNB      Y3, Y10, Y2
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      576(DI), Y2
+	VMOVUPS      608(DI), Y3
+	VPABSB       Y2, Y8
+	VPABSB       Y3, Y9
+	VBROADCASTSS 36(AX), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS 36(AX)(CX*1), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 36(AX)(CX*2), Y10
+	VPSIGNB      Y2, Y10, Y2
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSIGNB      Y3, Y10, Y2
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      128(DI), Y2
+	VMOVUPS      160(DI), Y3
+	VPABSB       Y2, Y8
+	VPABSB       Y3, Y9
+	VBROADCASTSS 8(AX), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS 8(AX)(CX*1), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 8(AX)(CX*2), Y10
+	VPSIGNB      Y2, Y10, Y2
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSIGNB      Y3, Y10, Y2
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      640(DI), Y2
+	VMOVUPS      672(DI), Y3
+	VPABSB       Y2, Y8
+	VPABSB       Y3, Y9
+	VBROADCASTSS 40(AX), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS 40(AX)(CX*1), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 40(AX)(CX*2), Y10
+	VPSIGNB      Y2, Y10, Y2
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSIGNB      Y3, Y10, Y2
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      192(DI), Y2
+	VMOVUPS      224(DI), Y3
+	VPABSB       Y2, Y8
+	VPABSB       Y3, Y9
+	VBROADCASTSS 12(AX), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS 12(AX)(CX*1), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 12(AX)(CX*2), Y10
+	VPSIGNB      Y2, Y10, Y2
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSIGNB      Y3, Y10, Y2
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      704(DI), Y2
+	VMOVUPS      736(DI), Y3
+	VPABSB       Y2, Y8
+	VPABSB       Y3, Y9
+	VBROADCASTSS 44(AX), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y5, Y5
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y4, Y4
+	VBROADCASTSS 44(AX)(CX*1), Y10
+	VPSIGNB      Y2, Y10, Y11
+	VPMADDUBSW   Y11, Y8, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD       Y11, Y7, Y7
+	VPSIGNB      Y3, Y10, Y10
+	VPMADDUBSW   Y10, Y9, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD       Y10, Y6, Y6
+	VBROADCASTSS 44(AX)(CX*2), Y10
+	VPSIGNB      Y2, Y10, Y2
+	VPMADDUBSW   Y2, Y8, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y0, Y0
+	VPSIGNB      Y3, Y10, Y2
+	VPMADDUBSW   Y2, Y9, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVUPS      1024(DI), Y2
+	VMOVUPS      1056(DI), Y3
+	VBROADCASTSS 64(AX), Y8
+	VMOVUPS      (BX), Y9
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y2, Y8, Y10
+	VFMADD231PS  Y5, Y10, Y9
+	VMOVUPS      Y9, (BX)
+	VMOVUPS      32(BX), Y5
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y3, Y8, Y8
+	VFMADD231PS  Y4, Y8, Y5
+	VMOVUPS      Y5, 32(BX)
+	VBROADCASTSS 64(AX)(CX*1), Y4
+	VMOVUPS      (BX)(SI*1), Y5
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       Y2, Y4, Y8
+	VFMADD231PS  Y7, Y8, Y5
+	VMOVUPS      Y5, (BX)(SI*1)
+	VMOVUPS      32(BX)(SI*1), Y5
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       Y3, Y4, Y4
+	VFMADD231PS  Y6, Y4, Y5
+	VMOVUPS      Y5, 32(BX)(SI*1)
+	VBROADCASTSS 64(AX)(CX*2), Y4
+	VMOVUPS      (BX)(SI*2), Y5
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y2, Y4, Y2
+	VFMADD231PS  Y0, Y2, Y5
+	VMOVUPS      Y5, (BX)(SI*2)
+	VMOVUPS      32(BX)(SI*2), Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y3, Y4, Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y0, 32(BX)(SI*2)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+256, DI
+	TESTQ        $+31, AX
+	JNZ          within
+	ADDQ         $+96, AX
+	ADDQ         $+96, DX
+	ADDQ         $+1024, DI
+
+within:
+	DECQ R8
+	JNZ  group
+	VZEROUPPER
+	RET
+
+// func avx2Q40Round(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX2
+TEXT ·avx2Q40Round(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, 128(CX), Y0, Y0
+	VBROADCASTF128 16(CX), Y1
+	VINSERTF128    $0x01, 144(CX), Y1, Y1
+	VBROADCASTF128 32(CX), Y2
+	VINSERTF128    $0x01, 160(CX), Y2, Y2
+	VBROADCASTF128 48(CX), Y3
+	VINSERTF128    $0x01, 176(CX), Y3, Y3
+	VBROADCASTF128 64(CX), Y4
+	VINSERTF128    $0x01, 192(CX), Y4, Y4
+	VBROADCASTF128 80(CX), Y5
+	VINSERTF128    $0x01, 208(CX), Y5, Y5
+	VBROADCASTF128 96(CX), Y6
+	VINSERTF128    $0x01, 224(CX), Y6, Y6
+	VBROADCASTF128 112(CX), Y7
+	VINSERTF128    $0x01, 240(CX), Y7, Y7
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y0, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y1, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y2, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y3, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y4, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y5, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y6, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y7, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0xb1, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0x4e, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VMOVUPS        tablec3efbd09a8717825<>+0(SB), Y9
+	VMAXPS         table7281340be373cf65<>+0(SB), Y8, Y10
+	VDIVPS         Y10, Y9, Y9
+	VDIVPS         tablec3efbd09a8717825<>+0(SB), Y8, Y8
+	VMULPS         Y9, Y3, Y3
+	VCVTPS2DQ      Y3, Y3
+	VMULPS         Y9, Y2, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y3, Y2, Y2
+	VMULPS         Y9, Y1, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y0, Y0
+	VCVTPS2DQ      Y0, Y0
+	VPACKSSDW      Y1, Y0, Y0
+	VPACKSSWB      Y2, Y0, Y0
+	VMULPS         Y9, Y7, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y6, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y1, Y2, Y1
+	VMULPS         Y9, Y5, Y2
+	VCVTPS2DQ      Y2, Y2
+	VMULPS         Y9, Y4, Y3
+	VCVTPS2DQ      Y3, Y3
+	VPACKSSDW      Y2, Y3, Y2
+	VPACKSSWB      Y1, Y2, Y1
+	VMOVUPS        Y0, (AX)
+	VMOVUPS        Y1, 32(AX)
+	VMOVUPS        Y8, 64(AX)
+	VMOVUPS        table38df9853f4efb1c5<>+0(SB), Y2
+	VPMADDUBSW     Y0, Y2, Y0
+	VPMADDUBSW     Y1, Y2, Y1
+	VPADDW         Y0, Y1, Y0
+	VPMADDWD       tabled71e56771865a5e5<>+0(SB), Y0, Y0
+	VSHUFPS        $0xb1, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VSHUFPS        $0x4e, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VANDPS         table84214363f73f5fdd<>+0(SB), Y0, Y0
+	VMOVUPS        Y0, 96(AX)
+	ADDQ           $+128, AX
+	ADDQ           $+256, CX
+	SUBQ           $+1, DX
+	CMPQ           DX, $+1
+	JGE            step
+
+step_done:
+	VZEROUPPER
+	RET
+
+DATA table38df9853f4efb1c5<>+0(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA table38df9853f4efb1c5<>+8(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA table38df9853f4efb1c5<>+16(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA table38df9853f4efb1c5<>+24(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+GLOBL table38df9853f4efb1c5<>(SB), RODATA|NOPTR, $32
+
+DATA tabled71e56771865a5e5<>+0(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA tabled71e56771865a5e5<>+8(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA tabled71e56771865a5e5<>+16(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA tabled71e56771865a5e5<>+24(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+GLOBL tabled71e56771865a5e5<>(SB), RODATA|NOPTR, $32
+
+DATA table84214363f73f5fdd<>+0(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table84214363f73f5fdd<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table84214363f73f5fdd<>+16(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table84214363f73f5fdd<>+24(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+GLOBL table84214363f73f5fdd<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q40Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q40Dots1(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(BX*1)
+	VBROADCASTI128 2(AX), Y1
+	VINSERTI128    $0x01, 20(AX), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y2
+	VPSRLD         $0x04, Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VPBROADCASTW   (AX), X3
+	VPBROADCASTW   18(AX), X4
+	VPUNPCKLQDQ    X4, X3, X3
+	VCVTPH2PS      X3, Y3
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y1, Y1
+	VPADDW         Y2, Y1, Y1
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VPADDD         96(CX), Y1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         64(CX), Y3, Y2
+	VFMADD231PS    Y1, Y2, Y0
+	ADDQ           $+128, CX
+	ADDQ           $+36, AX
+	SUBQ           $+2, DX
+	CMPQ           DX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, DX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), SI
+	SUBQ           DX, SI
+	PREFETCHT0     (AX)(BX*1)
+	VBROADCASTI128 2(AX), Y1
+	VINSERTI128    $0x01, 20(AX), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y2
+	VPSRLD         $0x04, Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VPBROADCASTW   (AX), X3
+	VPBROADCASTW   18(AX), X4
+	VPUNPCKLQDQ    X4, X3, X3
+	VCVTPH2PS      X3, Y3
+	VMOVUPS        (SI), Y4
+	VANDNPS        Y3, Y4, Y3
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y1, Y1
+	VPADDW         Y2, Y1, Y1
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VPADDD         96(CX), Y1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         64(CX), Y3, Y2
+	VFMADD231PS    Y1, Y2, Y0
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(BX*1)
+	VBROADCASTI128 2(AX), Y2
+	VINSERTI128    $0x01, 20(AX), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y3
+	VPSRLD         $0x04, Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   18(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+36, AX
+	SUBQ           $+2, DX
+	CMPQ           DX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, DX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), SI
+	SUBQ           DX, SI
+	PREFETCHT0     (AX)(BX*1)
+	VBROADCASTI128 2(AX), Y2
+	VINSERTI128    $0x01, 20(AX), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y3
+	VPSRLD         $0x04, Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   18(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VMOVUPS        (SI), Y5
+	VANDNPS        Y4, Y5, Y4
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+DATA tablecba3930f97ea0ec5<>+0(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA tablecba3930f97ea0ec5<>+8(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA tablecba3930f97ea0ec5<>+16(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA tablecba3930f97ea0ec5<>+24(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+GLOBL tablecba3930f97ea0ec5<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q40Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q40Dots2(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 2(AX), Y2
+	VINSERTI128    $0x01, 20(AX), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y3
+	VPSRLD         $0x04, Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   18(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VPMADDUBSW     (CX), Y3, Y5
+	VPMADDUBSW     32(CX), Y2, Y6
+	VPADDW         Y5, Y6, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX), Y4, Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX)(DX*1), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX)(DX*1), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+36, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, BX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 2(AX), Y2
+	VINSERTI128    $0x01, 20(AX), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y3
+	VPSRLD         $0x04, Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   18(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VMOVUPS        (DI), Y5
+	VANDNPS        Y4, Y5, Y4
+	VPMADDUBSW     (CX), Y3, Y5
+	VPMADDUBSW     32(CX), Y2, Y6
+	VPADDW         Y5, Y6, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX), Y4, Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX)(DX*1), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX)(DX*1), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 2(AX), Y4
+	VINSERTI128    $0x01, 20(AX), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   18(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VPMADDUBSW     (CX), Y5, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX)(DX*1), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+36, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, BX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 2(AX), Y4
+	VINSERTI128    $0x01, 20(AX), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   18(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VMOVUPS        (DI), Y7
+	VANDNPS        Y6, Y7, Y6
+	VPMADDUBSW     (CX), Y5, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX)(DX*1), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y2, Y0, Y4
+	VUNPCKHPS    Y2, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VMOVHLPS     X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSD       (AX), X2
+	VADDPS       X2, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y3, Y1, Y0
+	VUNPCKHPS    Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q40Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q40Dots3(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 2(AX), Y3
+	VINSERTI128    $0x01, 20(AX), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y4
+	VPSRLD         $0x04, Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPBROADCASTW   (AX), X5
+	VPBROADCASTW   18(AX), X6
+	VPUNPCKLQDQ    X6, X5, X5
+	VCVTPH2PS      X5, Y5
+	VPMADDUBSW     (CX), Y4, Y6
+	VPMADDUBSW     32(CX), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y6
+	VPMADDUBSW     32(CX)(DX*1), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*1), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y3, Y3
+	VPADDW         Y4, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX)(DX*2), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*2), Y5, Y4
+	VFMADD231PS    Y3, Y4, Y2
+	ADDQ           $+128, CX
+	ADDQ           $+36, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, BX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 2(AX), Y3
+	VINSERTI128    $0x01, 20(AX), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y4
+	VPSRLD         $0x04, Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPBROADCASTW   (AX), X5
+	VPBROADCASTW   18(AX), X6
+	VPUNPCKLQDQ    X6, X5, X5
+	VCVTPH2PS      X5, Y5
+	VMOVUPS        (DI), Y6
+	VANDNPS        Y5, Y6, Y5
+	VPMADDUBSW     (CX), Y4, Y6
+	VPMADDUBSW     32(CX), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y6
+	VPMADDUBSW     32(CX)(DX*1), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*1), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y3, Y3
+	VPADDW         Y4, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX)(DX*2), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*2), Y5, Y4
+	VFMADD231PS    Y3, Y4, Y2
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 2(AX), Y6
+	VINSERTI128    $0x01, 20(AX), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y7
+	VPSRLD         $0x04, Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VPBROADCASTW   (AX), X8
+	VPBROADCASTW   18(AX), X9
+	VPUNPCKLQDQ    X9, X8, X8
+	VCVTPH2PS      X8, Y8
+	VPMADDUBSW     (CX), Y7, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX)(DX*1), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*2), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*2), Y8, Y7
+	VFMADD231PS    Y6, Y7, Y5
+	ADDQ           $+128, CX
+	ADDQ           $+36, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, BX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 2(AX), Y6
+	VINSERTI128    $0x01, 20(AX), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y7
+	VPSRLD         $0x04, Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VPBROADCASTW   (AX), X8
+	VPBROADCASTW   18(AX), X9
+	VPUNPCKLQDQ    X9, X8, X8
+	VCVTPH2PS      X8, Y8
+	VMOVUPS        (DI), Y9
+	VANDNPS        Y8, Y9, Y8
+	VPMADDUBSW     (CX), Y7, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX)(DX*1), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*2), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*2), Y8, Y7
+	VFMADD231PS    Y6, Y7, Y5
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y3, Y0, Y6
+	VUNPCKHPS    Y3, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X3, X0, X0
+	VMOVHLPS     X0, X0, X3
+	VADDPS       X3, X0, X0
+	VMOVSD       (AX), X3
+	VADDPS       X3, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y4, Y1, Y0
+	VUNPCKHPS    Y4, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y2, Y0
+	VUNPCKHPS    Y5, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q40Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q40Dots4(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	LEAQ   (CX)(DX*2), BX
+	ADDQ   DX, BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(DI*1)
+	VBROADCASTI128 2(AX), Y4
+	VINSERTI128    $0x01, 20(AX), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   18(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VPMADDUBSW     (CX), Y5, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y5, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*1), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y5, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*2), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPMADDUBSW     (BX), Y5, Y5
+	VPMADDUBSW     32(BX), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(BX), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(BX), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+	ADDQ           $+36, AX
+	SUBQ           $+2, SI
+	CMPQ           SI, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, SI
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), R8
+	SUBQ           SI, R8
+	PREFETCHT0     (AX)(DI*1)
+	VBROADCASTI128 2(AX), Y4
+	VINSERTI128    $0x01, 20(AX), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   18(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VMOVUPS        (R8), Y7
+	VANDNPS        Y6, Y7, Y6
+	VPMADDUBSW     (CX), Y5, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y5, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*1), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y5, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*2), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPMADDUBSW     (BX), Y5, Y5
+	VPMADDUBSW     32(BX), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(BX), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(BX), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	LEAQ   (CX)(DX*2), BX
+	ADDQ   DX, BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(DI*1)
+	VBROADCASTI128 2(AX), Y8
+	VINSERTI128    $0x01, 20(AX), Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y9
+	VPSRLD         $0x04, Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y8
+	VPBROADCASTW   (AX), X10
+	VPBROADCASTW   18(AX), X11
+	VPUNPCKLQDQ    X11, X10, X10
+	VCVTPH2PS      X10, Y10
+	VPMADDUBSW     (CX), Y9, Y11
+	VPMADDUBSW     32(CX), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y4
+	VPMADDUBSW     (CX)(DX*1), Y9, Y11
+	VPMADDUBSW     32(CX)(DX*1), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*1), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*1), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y5
+	VPMADDUBSW     (CX)(DX*2), Y9, Y11
+	VPMADDUBSW     32(CX)(DX*2), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*2), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*2), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y6
+	VPMADDUBSW     (BX), Y9, Y9
+	VPMADDUBSW     32(BX), Y8, Y8
+	VPADDW         Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(BX), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(BX), Y10, Y9
+	VFMADD231PS    Y8, Y9, Y7
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+	ADDQ           $+36, AX
+	SUBQ           $+2, SI
+	CMPQ           SI, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, SI
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), R8
+	SUBQ           SI, R8
+	PREFETCHT0     (AX)(DI*1)
+	VBROADCASTI128 2(AX), Y8
+	VINSERTI128    $0x01, 20(AX), Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y9
+	VPSRLD         $0x04, Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y8
+	VPBROADCASTW   (AX), X10
+	VPBROADCASTW   18(AX), X11
+	VPUNPCKLQDQ    X11, X10, X10
+	VCVTPH2PS      X10, Y10
+	VMOVUPS        (R8), Y11
+	VANDNPS        Y10, Y11, Y10
+	VPMADDUBSW     (CX), Y9, Y11
+	VPMADDUBSW     32(CX), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y4
+	VPMADDUBSW     (CX)(DX*1), Y9, Y11
+	VPMADDUBSW     32(CX)(DX*1), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*1), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*1), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y5
+	VPMADDUBSW     (CX)(DX*2), Y9, Y11
+	VPMADDUBSW     32(CX)(DX*2), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*2), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*2), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y6
+	VPMADDUBSW     (BX), Y9, Y9
+	VPMADDUBSW     32(BX), Y8, Y8
+	VPADDW         Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(BX), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(BX), Y10, Y9
+	VFMADD231PS    Y8, Y9, Y7
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y4, Y0, Y8
+	VUNPCKHPS    Y4, Y0, Y0
+	VADDPS       Y0, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X4, X0, X0
+	VMOVHLPS     X0, X0, X4
+	VADDPS       X4, X0, X0
+	VMOVSD       (AX), X4
+	VADDPS       X4, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y1, Y0
+	VUNPCKHPS    Y5, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y6, Y2, Y0
+	VUNPCKHPS    Y6, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y7, Y3, Y0
+	VUNPCKHPS    Y7, Y3, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q40Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avx2Q40Unpack(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+2
+	JL   groups_done
+
+groups:
+	PREFETCHT0     (SI)(R8*1)
+	VBROADCASTI128 2(SI), Y0
+	VINSERTI128    $0x01, 20(SI), Y0, Y0
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y0, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y0, Y0
+	VPBROADCASTW   (SI), X2
+	VPBROADCASTW   18(SI), X3
+	VPUNPCKLQDQ    X3, X2, X2
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y0, 32(BX)
+	VMOVUPS        Y2, 64(BX)
+	ADDQ           $+96, BX
+	ADDQ           $+36, SI
+	SUBQ           $+2, DI
+	CMPQ           DI, $+2
+	JGE            groups
+
+groups_done:
+	SHLQ           $0x04, DI
+	JZ             groups_whole
+	LEAQ           zerosThenOnes<>+64(SB), R9
+	SUBQ           DI, R9
+	PREFETCHT0     (SI)(R8*1)
+	VBROADCASTI128 2(SI), Y0
+	VINSERTI128    $0x01, 20(SI), Y0, Y0
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y0, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y0, Y0
+	VPBROADCASTW   (SI), X2
+	VPBROADCASTW   18(SI), X3
+	VPUNPCKLQDQ    X3, X2, X2
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        (R9), Y3
+	VANDNPS        Y2, Y3, Y2
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y0, 32(BX)
+	VMOVUPS        Y2, 64(BX)
+	ADDQ           $+96, BX
+
+groups_whole:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+// func avx2Q40Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Q40Tile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), DI
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS Y0, (BX)(SI*1)
+	VMOVUPS Y0, 32(BX)(SI*1)
+	VMOVUPS Y0, (BX)(SI*2)
+	VMOVUPS Y0, 32(BX)(SI*2)
+
+cleared:
+	MOVQ groups+24(FP), R8
+
+group:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VBROADCASTSS (AX), Y2
+	VPMADDUBSW   Y2, Y0, Y3
+	VPMADDUBSW   Y2, Y1, Y2
+	VBROADCASTSS (AX)(CX*1), Y4
+	VPMADDUBSW   Y4, Y0, Y5
+	VPMADDUBSW   Y4, Y1, Y4
+	VBROADCASTSS (AX)(CX*2), Y6
+	VPMADDUBSW   Y6, Y0, Y0
+	VPMADDUBSW   Y6, Y1, Y1
+	VMOVUPS      512(DI), Y6
+	VMOVUPS      544(DI), Y7
+	VBROADCASTSS 32(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 32(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 32(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VBROADCASTSS 4(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 4(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 4(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      576(DI), Y6
+	VMOVUPS      608(DI), Y7
+	VBROADCASTSS 36(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 36(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 36(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      128(DI), Y6
+	VMOVUPS      160(DI), Y7
+	VBROADCASTSS 8(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 8(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 8(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      640(DI), Y6
+	VMOVUPS      672(DI), Y7
+	VBROADCASTSS 40(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 40(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 40(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      192(DI), Y6
+	VMOVUPS      224(DI), Y7
+	VBROADCASTSS 12(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 12(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 12(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      704(DI), Y6
+	VMOVUPS      736(DI), Y7
+	VBROADCASTSS 44(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VBROADCASTSS 44(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VBROADCASTSS 44(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VBROADCASTSS 96(AX), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 96(AX)(CX*1), Y6
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y6, Y4, Y4
+	VBROADCASTSS 96(AX)(CX*2), Y6
+	VPADDD       Y6, Y0, Y0
+	VPADDD       Y6, Y1, Y1
+	VMOVUPS      1024(DI), Y6
+	VMOVUPS      1056(DI), Y7
+	VBROADCASTSS 64(AX), Y8
+	VMOVUPS      (BX), Y9
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y6, Y8, Y10
+	VFMADD231PS  Y3, Y10, Y9
+	VMOVUPS      Y9, (BX)
+	VMOVUPS      32(BX), Y3
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y7, Y8, Y8
+	VFMADD231PS  Y2, Y8, Y3
+	VMOVUPS      Y3, 32(BX)
+	VBROADCASTSS 64(AX)(CX*1), Y2
+	VMOVUPS      (BX)(SI*1), Y3
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y6, Y2, Y8
+	VFMADD231PS  Y5, Y8, Y3
+	VMOVUPS      Y3, (BX)(SI*1)
+	VMOVUPS      32(BX)(SI*1), Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y4, Y2, Y3
+	VMOVUPS      Y3, 32(BX)(SI*1)
+	VBROADCASTSS 64(AX)(CX*2), Y2
+	VMOVUPS      (BX)(SI*2), Y3
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y6, Y2, Y4
+	VFMADD231PS  Y0, Y4, Y3
+	VMOVUPS      Y3, (BX)(SI*2)
+	VMOVUPS      32(BX)(SI*2), Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y0, 32(BX)(SI*2)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+256, DI
+	TESTQ        $+31, AX
+	JNZ          within
+	ADDQ         $+96, AX
+	ADDQ         $+96, DX
+	ADDQ         $+1024, DI
+
+within:
+	DECQ R8
+	JNZ  group
+	VZEROUPPER
+	RET
+
+// func avx2Q50Round(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX2
+TEXT ·avx2Q50Round(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, 128(CX), Y0, Y0
+	VBROADCASTF128 16(CX), Y1
+	VINSERTF128    $0x01, 144(CX), Y1, Y1
+	VBROADCASTF128 32(CX), Y2
+	VINSERTF128    $0x01, 160(CX), Y2, Y2
+	VBROADCASTF128 48(CX), Y3
+	VINSERTF128    $0x01, 176(CX), Y3, Y3
+	VBROADCASTF128 64(CX), Y4
+	VINSERTF128    $0x01, 192(CX), Y4, Y4
+	VBROADCASTF128 80(CX), Y5
+	VINSERTF128    $0x01, 208(CX), Y5, Y5
+	VBROADCASTF128 96(CX), Y6
+	VINSERTF128    $0x01, 224(CX), Y6, Y6
+	VBROADCASTF128 112(CX), Y7
+	VINSERTF128    $0x01, 240(CX), Y7, Y7
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y0, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y1, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y2, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y3, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y4, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y5, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y6, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y7, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0xb1, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0x4e, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VMOVUPS        tablec3efbd09a8717825<>+0(SB), Y9
+	VMAXPS         table7281340be373cf65<>+0(SB), Y8, Y10
+	VDIVPS         Y10, Y9, Y9
+	VDIVPS         tablec3efbd09a8717825<>+0(SB), Y8, Y8
+	VMULPS         Y9, Y3, Y3
+	VCVTPS2DQ      Y3, Y3
+	VMULPS         Y9, Y2, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y3, Y2, Y2
+	VMULPS         Y9, Y1, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y0, Y0
+	VCVTPS2DQ      Y0, Y0
+	VPACKSSDW      Y1, Y0, Y0
+	VPACKSSWB      Y2, Y0, Y0
+	VMULPS         Y9, Y7, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y6, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y1, Y2, Y1
+	VMULPS         Y9, Y5, Y2
+	VCVTPS2DQ      Y2, Y2
+	VMULPS         Y9, Y4, Y3
+	VCVTPS2DQ      Y3, Y3
+	VPACKSSDW      Y2, Y3, Y2
+	VPACKSSWB      Y1, Y2, Y1
+	VMOVUPS        Y0, (AX)
+	VMOVUPS        Y1, 32(AX)
+	VMOVUPS        Y8, 64(AX)
+	VMOVUPS        table38df9853f4efb1c5<>+0(SB), Y2
+	VPMADDUBSW     Y0, Y2, Y0
+	VPMADDUBSW     Y1, Y2, Y1
+	VPADDW         Y0, Y1, Y0
+	VPMADDWD       tablee94a3c138550e1e5<>+0(SB), Y0, Y0
+	VSHUFPS        $0xb1, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VSHUFPS        $0x4e, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VANDPS         table84214363f73f5fdd<>+0(SB), Y0, Y0
+	VMOVUPS        Y0, 96(AX)
+	ADDQ           $+128, AX
+	ADDQ           $+256, CX
+	SUBQ           $+1, DX
+	CMPQ           DX, $+1
+	JGE            step
+
+step_done:
+	VZEROUPPER
+	RET
+
+DATA tablee94a3c138550e1e5<>+0(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA tablee94a3c138550e1e5<>+8(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA tablee94a3c138550e1e5<>+16(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA tablee94a3c138550e1e5<>+24(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+GLOBL tablee94a3c138550e1e5<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q50Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q50Dots1(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(BX*1)
+	VBROADCASTI128 6(AX), Y1
+	VINSERTI128    $0x01, 28(AX), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y2
+	VPSRLD         $0x04, Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 (AX), Y3
+	VINSERTI128    $0x01, 22(AX), Y3, Y3
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y3, Y4
+	VANDPS         table574f13765e40da2d<>+0(SB), Y4, Y4
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y3, Y3
+	VANDPS         table574f13765e40da2d<>+0(SB), Y3, Y3
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y3, Y3
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y1, Y1
+	VPBROADCASTW   (AX), X3
+	VPBROADCASTW   22(AX), X4
+	VPUNPCKLQDQ    X4, X3, X3
+	VCVTPH2PS      X3, Y3
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y1, Y1
+	VPADDW         Y2, Y1, Y1
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VPADDD         96(CX), Y1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         64(CX), Y3, Y2
+	VFMADD231PS    Y1, Y2, Y0
+	ADDQ           $+128, CX
+	ADDQ           $+44, AX
+	SUBQ           $+2, DX
+	CMPQ           DX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, DX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), SI
+	SUBQ           DX, SI
+	PREFETCHT0     (AX)(BX*1)
+	VBROADCASTI128 6(AX), Y1
+	VINSERTI128    $0x01, 28(AX), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y2
+	VPSRLD         $0x04, Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 (AX), Y3
+	VINSERTI128    $0x01, 22(AX), Y3, Y3
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y3, Y4
+	VANDPS         table574f13765e40da2d<>+0(SB), Y4, Y4
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y3, Y3
+	VANDPS         table574f13765e40da2d<>+0(SB), Y3, Y3
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y3, Y3
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y1, Y1
+	VPBROADCASTW   (AX), X3
+	VPBROADCASTW   22(AX), X4
+	VPUNPCKLQDQ    X4, X3, X3
+	VCVTPH2PS      X3, Y3
+	VMOVUPS        (SI), Y4
+	VANDNPS        Y3, Y4, Y3
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y1, Y1
+	VPADDW         Y2, Y1, Y1
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VPADDD         96(CX), Y1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         64(CX), Y3, Y2
+	VFMADD231PS    Y1, Y2, Y0
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(BX*1)
+	VBROADCASTI128 6(AX), Y2
+	VINSERTI128    $0x01, 28(AX), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y3
+	VPSRLD         $0x04, Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 (AX), Y4
+	VINSERTI128    $0x01, 22(AX), Y4, Y4
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y4, Y5
+	VANDPS         table574f13765e40da2d<>+0(SB), Y5, Y5
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y4, Y4
+	VANDPS         table574f13765e40da2d<>+0(SB), Y4, Y4
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   22(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+44, AX
+	SUBQ           $+2, DX
+	CMPQ           DX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, DX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), SI
+	SUBQ           DX, SI
+	PREFETCHT0     (AX)(BX*1)
+	VBROADCASTI128 6(AX), Y2
+	VINSERTI128    $0x01, 28(AX), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y3
+	VPSRLD         $0x04, Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 (AX), Y4
+	VINSERTI128    $0x01, 22(AX), Y4, Y4
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y4, Y5
+	VANDPS         table574f13765e40da2d<>+0(SB), Y5, Y5
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y4, Y4
+	VANDPS         table574f13765e40da2d<>+0(SB), Y4, Y4
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   22(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VMOVUPS        (SI), Y5
+	VANDNPS        Y4, Y5, Y4
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+DATA table10ac706fd5f4e8f5<>+0(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA table10ac706fd5f4e8f5<>+8(SB)/8, $"\x03\x03\x03\x03\x03\x03\x03\x03"
+DATA table10ac706fd5f4e8f5<>+16(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA table10ac706fd5f4e8f5<>+24(SB)/8, $"\x03\x03\x03\x03\x03\x03\x03\x03"
+GLOBL table10ac706fd5f4e8f5<>(SB), RODATA|NOPTR, $32
+
+DATA table574f13765e40da2d<>+0(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table574f13765e40da2d<>+8(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table574f13765e40da2d<>+16(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table574f13765e40da2d<>+24(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+GLOBL table574f13765e40da2d<>(SB), RODATA|NOPTR, $32
+
+DATA table1fcb08f87ab855a5<>+0(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA table1fcb08f87ab855a5<>+8(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA table1fcb08f87ab855a5<>+16(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA table1fcb08f87ab855a5<>+24(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+GLOBL table1fcb08f87ab855a5<>(SB), RODATA|NOPTR, $32
+
+DATA table6d08a7b9b732e5f5<>+0(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA table6d08a7b9b732e5f5<>+8(SB)/8, $"\x05\x05\x05\x05\x05\x05\x05\x05"
+DATA table6d08a7b9b732e5f5<>+16(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA table6d08a7b9b732e5f5<>+24(SB)/8, $"\x05\x05\x05\x05\x05\x05\x05\x05"
+GLOBL table6d08a7b9b732e5f5<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q50Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q50Dots2(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 6(AX), Y2
+	VINSERTI128    $0x01, 28(AX), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y3
+	VPSRLD         $0x04, Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 (AX), Y4
+	VINSERTI128    $0x01, 22(AX), Y4, Y4
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y4, Y5
+	VANDPS         table574f13765e40da2d<>+0(SB), Y5, Y5
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y4, Y4
+	VANDPS         table574f13765e40da2d<>+0(SB), Y4, Y4
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   22(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VPMADDUBSW     (CX), Y3, Y5
+	VPMADDUBSW     32(CX), Y2, Y6
+	VPADDW         Y5, Y6, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX), Y4, Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX)(DX*1), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX)(DX*1), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+44, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, BX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 6(AX), Y2
+	VINSERTI128    $0x01, 28(AX), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y3
+	VPSRLD         $0x04, Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 (AX), Y4
+	VINSERTI128    $0x01, 22(AX), Y4, Y4
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y4, Y5
+	VANDPS         table574f13765e40da2d<>+0(SB), Y5, Y5
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y4, Y4
+	VANDPS         table574f13765e40da2d<>+0(SB), Y4, Y4
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VPBROADCASTW   (AX), X4
+	VPBROADCASTW   22(AX), X5
+	VPUNPCKLQDQ    X5, X4, X4
+	VCVTPH2PS      X4, Y4
+	VMOVUPS        (DI), Y5
+	VANDNPS        Y4, Y5, Y4
+	VPMADDUBSW     (CX), Y3, Y5
+	VPMADDUBSW     32(CX), Y2, Y6
+	VPADDW         Y5, Y6, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX), Y4, Y6
+	VFMADD231PS    Y5, Y6, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX)(DX*1), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX)(DX*1), Y4, Y3
+	VFMADD231PS    Y2, Y3, Y1
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 6(AX), Y4
+	VINSERTI128    $0x01, 28(AX), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 (AX), Y6
+	VINSERTI128    $0x01, 22(AX), Y6, Y6
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y6, Y7
+	VANDPS         table574f13765e40da2d<>+0(SB), Y7, Y7
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y5, Y5
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y6, Y6
+	VANDPS         table574f13765e40da2d<>+0(SB), Y6, Y6
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   22(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VPMADDUBSW     (CX), Y5, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX)(DX*1), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+44, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, BX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 6(AX), Y4
+	VINSERTI128    $0x01, 28(AX), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 (AX), Y6
+	VINSERTI128    $0x01, 22(AX), Y6, Y6
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y6, Y7
+	VANDPS         table574f13765e40da2d<>+0(SB), Y7, Y7
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y5, Y5
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y6, Y6
+	VANDPS         table574f13765e40da2d<>+0(SB), Y6, Y6
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   22(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VMOVUPS        (DI), Y7
+	VANDNPS        Y6, Y7, Y6
+	VPMADDUBSW     (CX), Y5, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX)(DX*1), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y2, Y0, Y4
+	VUNPCKHPS    Y2, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VMOVHLPS     X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSD       (AX), X2
+	VADDPS       X2, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y3, Y1, Y0
+	VUNPCKHPS    Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q50Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q50Dots3(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 6(AX), Y3
+	VINSERTI128    $0x01, 28(AX), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y4
+	VPSRLD         $0x04, Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 (AX), Y5
+	VINSERTI128    $0x01, 22(AX), Y5, Y5
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y5, Y6
+	VANDPS         table574f13765e40da2d<>+0(SB), Y6, Y6
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y5, Y5
+	VANDPS         table574f13765e40da2d<>+0(SB), Y5, Y5
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VPBROADCASTW   (AX), X5
+	VPBROADCASTW   22(AX), X6
+	VPUNPCKLQDQ    X6, X5, X5
+	VCVTPH2PS      X5, Y5
+	VPMADDUBSW     (CX), Y4, Y6
+	VPMADDUBSW     32(CX), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y6
+	VPMADDUBSW     32(CX)(DX*1), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*1), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y3, Y3
+	VPADDW         Y4, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX)(DX*2), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*2), Y5, Y4
+	VFMADD231PS    Y3, Y4, Y2
+	ADDQ           $+128, CX
+	ADDQ           $+44, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, BX
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 6(AX), Y3
+	VINSERTI128    $0x01, 28(AX), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y4
+	VPSRLD         $0x04, Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 (AX), Y5
+	VINSERTI128    $0x01, 22(AX), Y5, Y5
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y5, Y6
+	VANDPS         table574f13765e40da2d<>+0(SB), Y6, Y6
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y5, Y5
+	VANDPS         table574f13765e40da2d<>+0(SB), Y5, Y5
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VPBROADCASTW   (AX), X5
+	VPBROADCASTW   22(AX), X6
+	VPUNPCKLQDQ    X6, X5, X5
+	VCVTPH2PS      X5, Y5
+	VMOVUPS        (DI), Y6
+	VANDNPS        Y5, Y6, Y5
+	VPMADDUBSW     (CX), Y4, Y6
+	VPMADDUBSW     32(CX), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y6
+	VPMADDUBSW     32(CX)(DX*1), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*1), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y5, Y7
+	VFMADD231PS    Y6, Y7, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y3, Y3
+	VPADDW         Y4, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX)(DX*2), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*2), Y5, Y4
+	VFMADD231PS    Y3, Y4, Y2
+	ADDQ           $+128, CX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 6(AX), Y6
+	VINSERTI128    $0x01, 28(AX), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y7
+	VPSRLD         $0x04, Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VBROADCASTI128 (AX), Y8
+	VINSERTI128    $0x01, 22(AX), Y8, Y8
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y8, Y9
+	VANDPS         table574f13765e40da2d<>+0(SB), Y9, Y9
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y9, Y9
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y7, Y7
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y8, Y8
+	VANDPS         table574f13765e40da2d<>+0(SB), Y8, Y8
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y8, Y8
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y6, Y6
+	VPBROADCASTW   (AX), X8
+	VPBROADCASTW   22(AX), X9
+	VPUNPCKLQDQ    X9, X8, X8
+	VCVTPH2PS      X8, Y8
+	VPMADDUBSW     (CX), Y7, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX)(DX*1), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*2), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*2), Y8, Y7
+	VFMADD231PS    Y6, Y7, Y5
+	ADDQ           $+128, CX
+	ADDQ           $+44, AX
+	SUBQ           $+2, BX
+	CMPQ           BX, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, BX
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), DI
+	SUBQ           BX, DI
+	PREFETCHT0     (AX)(SI*1)
+	VBROADCASTI128 6(AX), Y6
+	VINSERTI128    $0x01, 28(AX), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y7
+	VPSRLD         $0x04, Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VBROADCASTI128 (AX), Y8
+	VINSERTI128    $0x01, 22(AX), Y8, Y8
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y8, Y9
+	VANDPS         table574f13765e40da2d<>+0(SB), Y9, Y9
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y9, Y9
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y7, Y7
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y8, Y8
+	VANDPS         table574f13765e40da2d<>+0(SB), Y8, Y8
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y8, Y8
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y6, Y6
+	VPBROADCASTW   (AX), X8
+	VPBROADCASTW   22(AX), X9
+	VPUNPCKLQDQ    X9, X8, X8
+	VCVTPH2PS      X8, Y8
+	VMOVUPS        (DI), Y9
+	VANDNPS        Y8, Y9, Y8
+	VPMADDUBSW     (CX), Y7, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX)(DX*1), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y8, Y10
+	VFMADD231PS    Y9, Y10, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*2), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*2), Y8, Y7
+	VFMADD231PS    Y6, Y7, Y5
+	ADDQ           $+128, CX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y3, Y0, Y6
+	VUNPCKHPS    Y3, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X3, X0, X0
+	VMOVHLPS     X0, X0, X3
+	VADDPS       X3, X0, X0
+	VMOVSD       (AX), X3
+	VADDPS       X3, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y4, Y1, Y0
+	VUNPCKHPS    Y4, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y2, Y0
+	VUNPCKHPS    Y5, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q50Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q50Dots4(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	LEAQ   (CX)(DX*2), BX
+	ADDQ   DX, BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+2
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(DI*1)
+	VBROADCASTI128 6(AX), Y4
+	VINSERTI128    $0x01, 28(AX), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 (AX), Y6
+	VINSERTI128    $0x01, 22(AX), Y6, Y6
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y6, Y7
+	VANDPS         table574f13765e40da2d<>+0(SB), Y7, Y7
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y5, Y5
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y6, Y6
+	VANDPS         table574f13765e40da2d<>+0(SB), Y6, Y6
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   22(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VPMADDUBSW     (CX), Y5, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y5, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*1), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y5, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*2), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPMADDUBSW     (BX), Y5, Y5
+	VPMADDUBSW     32(BX), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(BX), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(BX), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+	ADDQ           $+44, AX
+	SUBQ           $+2, SI
+	CMPQ           SI, $+2
+	JGE            groups0
+
+groups0_done:
+	SHLQ           $0x04, SI
+	JZ             groups0_whole
+	LEAQ           zerosThenOnes<>+64(SB), R8
+	SUBQ           SI, R8
+	PREFETCHT0     (AX)(DI*1)
+	VBROADCASTI128 6(AX), Y4
+	VINSERTI128    $0x01, 28(AX), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y5
+	VPSRLD         $0x04, Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 (AX), Y6
+	VINSERTI128    $0x01, 22(AX), Y6, Y6
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y6, Y7
+	VANDPS         table574f13765e40da2d<>+0(SB), Y7, Y7
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y5, Y5
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y6, Y6
+	VANDPS         table574f13765e40da2d<>+0(SB), Y6, Y6
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VPBROADCASTW   (AX), X6
+	VPBROADCASTW   22(AX), X7
+	VPUNPCKLQDQ    X7, X6, X6
+	VCVTPH2PS      X6, Y6
+	VMOVUPS        (R8), Y7
+	VANDNPS        Y6, Y7, Y6
+	VPMADDUBSW     (CX), Y5, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y5, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*1), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y5, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*2), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y6, Y8
+	VFMADD231PS    Y7, Y8, Y2
+	VPMADDUBSW     (BX), Y5, Y5
+	VPMADDUBSW     32(BX), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(BX), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(BX), Y6, Y5
+	VFMADD231PS    Y4, Y5, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+
+groups0_whole:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	LEAQ   (CX)(DX*2), BX
+	ADDQ   DX, BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+2
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(DI*1)
+	VBROADCASTI128 6(AX), Y8
+	VINSERTI128    $0x01, 28(AX), Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y9
+	VPSRLD         $0x04, Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y8
+	VBROADCASTI128 (AX), Y10
+	VINSERTI128    $0x01, 22(AX), Y10, Y10
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y10, Y11
+	VANDPS         table574f13765e40da2d<>+0(SB), Y11, Y11
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y11, Y11
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y11, Y11
+	VORPS          Y11, Y9, Y9
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y10, Y10
+	VANDPS         table574f13765e40da2d<>+0(SB), Y10, Y10
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y10, Y10
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y10, Y10
+	VORPS          Y10, Y8, Y8
+	VPBROADCASTW   (AX), X10
+	VPBROADCASTW   22(AX), X11
+	VPUNPCKLQDQ    X11, X10, X10
+	VCVTPH2PS      X10, Y10
+	VPMADDUBSW     (CX), Y9, Y11
+	VPMADDUBSW     32(CX), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y4
+	VPMADDUBSW     (CX)(DX*1), Y9, Y11
+	VPMADDUBSW     32(CX)(DX*1), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*1), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*1), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y5
+	VPMADDUBSW     (CX)(DX*2), Y9, Y11
+	VPMADDUBSW     32(CX)(DX*2), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*2), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*2), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y6
+	VPMADDUBSW     (BX), Y9, Y9
+	VPMADDUBSW     32(BX), Y8, Y8
+	VPADDW         Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(BX), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(BX), Y10, Y9
+	VFMADD231PS    Y8, Y9, Y7
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+	ADDQ           $+44, AX
+	SUBQ           $+2, SI
+	CMPQ           SI, $+2
+	JGE            groups1
+
+groups1_done:
+	SHLQ           $0x04, SI
+	JZ             groups1_whole
+	LEAQ           zerosThenOnes<>+64(SB), R8
+	SUBQ           SI, R8
+	PREFETCHT0     (AX)(DI*1)
+	VBROADCASTI128 6(AX), Y8
+	VINSERTI128    $0x01, 28(AX), Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y9
+	VPSRLD         $0x04, Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y8
+	VBROADCASTI128 (AX), Y10
+	VINSERTI128    $0x01, 22(AX), Y10, Y10
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y10, Y11
+	VANDPS         table574f13765e40da2d<>+0(SB), Y11, Y11
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y11, Y11
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y11, Y11
+	VORPS          Y11, Y9, Y9
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y10, Y10
+	VANDPS         table574f13765e40da2d<>+0(SB), Y10, Y10
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y10, Y10
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y10, Y10
+	VORPS          Y10, Y8, Y8
+	VPBROADCASTW   (AX), X10
+	VPBROADCASTW   22(AX), X11
+	VPUNPCKLQDQ    X11, X10, X10
+	VCVTPH2PS      X10, Y10
+	VMOVUPS        (R8), Y11
+	VANDNPS        Y10, Y11, Y10
+	VPMADDUBSW     (CX), Y9, Y11
+	VPMADDUBSW     32(CX), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y4
+	VPMADDUBSW     (CX)(DX*1), Y9, Y11
+	VPMADDUBSW     32(CX)(DX*1), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*1), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*1), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y5
+	VPMADDUBSW     (CX)(DX*2), Y9, Y11
+	VPMADDUBSW     32(CX)(DX*2), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*2), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*2), Y10, Y12
+	VFMADD231PS    Y11, Y12, Y6
+	VPMADDUBSW     (BX), Y9, Y9
+	VPMADDUBSW     32(BX), Y8, Y8
+	VPADDW         Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(BX), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(BX), Y10, Y9
+	VFMADD231PS    Y8, Y9, Y7
+	ADDQ           $+128, CX
+	ADDQ           $+128, BX
+
+groups1_whole:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y4, Y0, Y8
+	VUNPCKHPS    Y4, Y0, Y0
+	VADDPS       Y0, Y8, Y0
+	VEXTRACTF128 $0x01, Y0, X4
+	VADDPS       X4, X0, X0
+	VMOVHLPS     X0, X0, X4
+	VADDPS       X4, X0, X0
+	VMOVSD       (AX), X4
+	VADDPS       X4, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y1, Y0
+	VUNPCKHPS    Y5, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y6, Y2, Y0
+	VUNPCKHPS    Y6, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y7, Y3, Y0
+	VUNPCKHPS    Y7, Y3, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q50Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avx2Q50Unpack(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+2
+	JL   groups_done
+
+groups:
+	PREFETCHT0     (SI)(R8*1)
+	VBROADCASTI128 6(SI), Y0
+	VINSERTI128    $0x01, 28(SI), Y0, Y0
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y0, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y0, Y0
+	VBROADCASTI128 (SI), Y2
+	VINSERTI128    $0x01, 22(SI), Y2, Y2
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y2, Y3
+	VANDPS         table574f13765e40da2d<>+0(SB), Y3, Y3
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y3, Y3
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y1, Y1
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y2, Y2
+	VANDPS         table574f13765e40da2d<>+0(SB), Y2, Y2
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y2, Y2
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y2, Y2
+	VORPS          Y2, Y0, Y0
+	VPBROADCASTW   (SI), X2
+	VPBROADCASTW   22(SI), X3
+	VPUNPCKLQDQ    X3, X2, X2
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y0, 32(BX)
+	VMOVUPS        Y2, 64(BX)
+	ADDQ           $+96, BX
+	ADDQ           $+44, SI
+	SUBQ           $+2, DI
+	CMPQ           DI, $+2
+	JGE            groups
+
+groups_done:
+	SHLQ           $0x04, DI
+	JZ             groups_whole
+	LEAQ           zerosThenOnes<>+64(SB), R9
+	SUBQ           DI, R9
+	PREFETCHT0     (SI)(R8*1)
+	VBROADCASTI128 6(SI), Y0
+	VINSERTI128    $0x01, 28(SI), Y0, Y0
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y0, Y1
+	VPSRLD         $0x04, Y0, Y0
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y0, Y0
+	VBROADCASTI128 (SI), Y2
+	VINSERTI128    $0x01, 22(SI), Y2, Y2
+	VPSHUFB        table10ac706fd5f4e8f5<>+0(SB), Y2, Y3
+	VANDPS         table574f13765e40da2d<>+0(SB), Y3, Y3
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y3, Y3
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y1, Y1
+	VPSHUFB        table6d08a7b9b732e5f5<>+0(SB), Y2, Y2
+	VANDPS         table574f13765e40da2d<>+0(SB), Y2, Y2
+	VPCMPEQB       table574f13765e40da2d<>+0(SB), Y2, Y2
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y2, Y2
+	VORPS          Y2, Y0, Y0
+	VPBROADCASTW   (SI), X2
+	VPBROADCASTW   22(SI), X3
+	VPUNPCKLQDQ    X3, X2, X2
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        (R9), Y3
+	VANDNPS        Y2, Y3, Y2
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y0, 32(BX)
+	VMOVUPS        Y2, 64(BX)
+	ADDQ           $+96, BX
+
+groups_whole:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+// func avx2Q50Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Q50Tile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), DI
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS Y0, (BX)(SI*1)
+	VMOVUPS Y0, 32(BX)(SI*1)
+	VMOVUPS Y0, (BX)(SI*2)
+	VMOVUPS Y0, 32(BX)(SI*2)
+
+cleared:
+	MOVQ groups+24(FP), R8
+
+group:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VBROADCASTSS (AX), Y2
+	VPMADDUBSW   Y2, Y0, Y3
+	VPMADDUBSW   Y2, Y1, Y2
+	VBROADCASTSS (AX)(CX*1), Y4
+	VPMADDUBSW   Y4, Y0, Y5
+	VPMADDUBSW   Y4, Y1, Y4
+	VBROADCASTSS (AX)(CX*2), Y6
+	VPMADDUBSW   Y6, Y0, Y0
+	VPMADDUBSW   Y6, Y1, Y1
+	VMOVUPS      512(DI), Y6
+	VMOVUPS      544(DI), Y7
+	VBROADCASTSS 32(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 32(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 32(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VBROADCASTSS 4(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 4(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 4(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      576(DI), Y6
+	VMOVUPS      608(DI), Y7
+	VBROADCASTSS 36(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VBROADCASTSS 36(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VBROADCASTSS 36(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VMOVUPS      128(DI), Y6
+	VMOVUPS      160(DI), Y7
+	VBROADCASTSS 8(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPMADDUBSW   Y8, Y7, Y8
+	VBROADCASTSS 8(AX)(CX*1), Y10
+	VPMADDUBSW   Y10, Y6, Y11
+	VPMADDUBSW   Y10, Y7, Y10
+	VBROADCASTSS 8(AX)(CX*2), Y12
+	VPMADDUBSW   Y12, Y6, Y6
+	VPMADDUBSW   Y12, Y7, Y7
+	VMOVUPS      640(DI), Y12
+	VMOVUPS      672(DI), Y13
+	VBROADCASTSS 40(AX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VBROADCASTSS 40(AX)(CX*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y10, Y10
+	VBROADCASTSS 40(AX)(CX*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y7, Y7
+	VMOVUPS      192(DI), Y12
+	VMOVUPS      224(DI), Y13
+	VBROADCASTSS 12(AX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VBROADCASTSS 12(AX)(CX*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y10, Y10
+	VBROADCASTSS 12(AX)(CX*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y7, Y7
+	VMOVUPS      704(DI), Y12
+	VMOVUPS      736(DI), Y13
+	VBROADCASTSS 44(AX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y14, Y13, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VBROADCASTSS 44(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y12, Y9
+	VPADDW       Y9, Y11, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y13, Y8
+	VPADDW       Y8, Y10, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VBROADCASTSS 44(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y12, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y13, Y6
+	VPADDW       Y6, Y7, Y7
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y7, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 96(AX), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 96(AX)(CX*1), Y6
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y6, Y4, Y4
+	VBROADCASTSS 96(AX)(CX*2), Y6
+	VPADDD       Y6, Y0, Y0
+	VPADDD       Y6, Y1, Y1
+	VMOVUPS      1024(DI), Y6
+	VMOVUPS      1056(DI), Y7
+	VBROADCASTSS 64(AX), Y8
+	VMOVUPS      (BX), Y9
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y6, Y8, Y10
+	VFMADD231PS  Y3, Y10, Y9
+	VMOVUPS      Y9, (BX)
+	VMOVUPS      32(BX), Y3
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y7, Y8, Y8
+	VFMADD231PS  Y2, Y8, Y3
+	VMOVUPS      Y3, 32(BX)
+	VBROADCASTSS 64(AX)(CX*1), Y2
+	VMOVUPS      (BX)(SI*1), Y3
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y6, Y2, Y8
+	VFMADD231PS  Y5, Y8, Y3
+	VMOVUPS      Y3, (BX)(SI*1)
+	VMOVUPS      32(BX)(SI*1), Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y4, Y2, Y3
+	VMOVUPS      Y3, 32(BX)(SI*1)
+	VBROADCASTSS 64(AX)(CX*2), Y2
+	VMOVUPS      (BX)(SI*2), Y3
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y6, Y2, Y4
+	VFMADD231PS  Y0, Y4, Y3
+	VMOVUPS      Y3, (BX)(SI*2)
+	VMOVUPS      32(BX)(SI*2), Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y0, 32(BX)(SI*2)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+256, DI
+	TESTQ        $+31, AX
+	JNZ          within
+	ADDQ         $+96, AX
+	ADDQ         $+96, DX
+	ADDQ         $+1024, DI
+
+within:
+	DECQ R8
+	JNZ  group
+	VZEROUPPER
+	RET
+
+// func avx2Q4KRound(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX2
+TEXT ·avx2Q4KRound(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, 128(CX), Y0, Y0
+	VBROADCASTF128 16(CX), Y1
+	VINSERTF128    $0x01, 144(CX), Y1, Y1
+	VBROADCASTF128 32(CX), Y2
+	VINSERTF128    $0x01, 160(CX), Y2, Y2
+	VBROADCASTF128 48(CX), Y3
+	VINSERTF128    $0x01, 176(CX), Y3, Y3
+	VBROADCASTF128 64(CX), Y4
+	VINSERTF128    $0x01, 192(CX), Y4, Y4
+	VBROADCASTF128 80(CX), Y5
+	VINSERTF128    $0x01, 208(CX), Y5, Y5
+	VBROADCASTF128 96(CX), Y6
+	VINSERTF128    $0x01, 224(CX), Y6, Y6
+	VBROADCASTF128 112(CX), Y7
+	VINSERTF128    $0x01, 240(CX), Y7, Y7
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y0, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y1, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y2, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y3, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y4, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y5, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y6, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y7, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0xb1, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0x4e, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VMOVUPS        tablec3efbd09a8717825<>+0(SB), Y9
+	VMAXPS         table7281340be373cf65<>+0(SB), Y8, Y10
+	VDIVPS         Y10, Y9, Y9
+	VDIVPS         tablec3efbd09a8717825<>+0(SB), Y8, Y8
+	VMULPS         Y9, Y3, Y3
+	VCVTPS2DQ      Y3, Y3
+	VMULPS         Y9, Y2, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y3, Y2, Y2
+	VMULPS         Y9, Y1, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y0, Y0
+	VCVTPS2DQ      Y0, Y0
+	VPACKSSDW      Y1, Y0, Y0
+	VPACKSSWB      Y2, Y0, Y0
+	VMULPS         Y9, Y7, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y6, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y1, Y2, Y1
+	VMULPS         Y9, Y5, Y2
+	VCVTPS2DQ      Y2, Y2
+	VMULPS         Y9, Y4, Y3
+	VCVTPS2DQ      Y3, Y3
+	VPACKSSDW      Y2, Y3, Y2
+	VPACKSSWB      Y1, Y2, Y1
+	VMOVUPS        Y0, (AX)
+	VMOVUPS        Y1, 32(AX)
+	VMOVUPS        Y8, 64(AX)
+	VMOVUPS        table38df9853f4efb1c5<>+0(SB), Y2
+	VPMADDUBSW     Y0, Y2, Y0
+	VPMADDUBSW     Y1, Y2, Y1
+	VPADDW         Y0, Y1, Y0
+	VPMADDWD       table9ac5e12119fd3f85<>+0(SB), Y0, Y0
+	VSHUFPS        $0xb1, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VSHUFPS        $0x4e, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VANDPS         table84214363f73f5fdd<>+0(SB), Y0, Y0
+	VCVTDQ2PS      Y0, Y0
+	VMULPS         Y8, Y0, Y0
+	VMOVUPS        Y0, 96(AX)
+	ADDQ           $+128, AX
+	ADDQ           $+256, CX
+	SUBQ           $+1, DX
+	CMPQ           DX, $+1
+	JGE            step
+
+step_done:
+	VZEROUPPER
+	RET
+
+DATA table9ac5e12119fd3f85<>+0(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table9ac5e12119fd3f85<>+8(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table9ac5e12119fd3f85<>+16(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table9ac5e12119fd3f85<>+24(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+GLOBL table9ac5e12119fd3f85<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q4KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q4KDots1(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	PREFETCHT0     128(AX)(BX*1)
+	VBROADCASTI128 (AX), Y1
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y1, Y2
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y2, Y2
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y2, Y2
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y1, Y3
+	VPSRLD         $0x02, Y3, Y3
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y2, Y2
+	VCVTPH2PS      X1, Y1
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y3
+	VPERMPS        Y1, Y3, Y3
+	VPMOVZXBD      X2, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         Y3, Y4, Y3
+	VPSRLDQ        $0x08, Y2, Y2
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y4
+	VPERMPS        Y1, Y4, Y1
+	VPMOVZXBD      X2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         Y1, Y2, Y1
+	VBROADCASTI128 16(AX), Y2
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 32(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y6
+	VPERMPS        Y1, Y6, Y6
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y5, Y4
+	VFMADD231PS    Y2, Y4, Y0
+	VFMADD231PS    96(CX), Y6, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 48(AX), Y2
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 64(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y6
+	VPERMPS        Y1, Y6, Y6
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y5, Y4
+	VFMADD231PS    Y2, Y4, Y0
+	VFMADD231PS    96(CX), Y6, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y2
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 96(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VMOVUPS        table0492403600adff85<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VMOVUPS        table0492403600adff85<>+0(SB), Y6
+	VPERMPS        Y1, Y6, Y6
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y5, Y4
+	VFMADD231PS    Y2, Y4, Y0
+	VFMADD231PS    96(CX), Y6, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y2
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 128(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y3
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y5
+	VPERMPS        Y1, Y5, Y1
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y3, Y3
+	VFMADD231PS    Y2, Y3, Y0
+	VFMADD231PS    96(CX), Y1, Y0
+	ADDQ           $+128, CX
+	ADDQ           $+144, AX
+	SUBQ           $+8, DX
+	CMPQ           DX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	PREFETCHT0     128(AX)(BX*1)
+	VBROADCASTI128 (AX), Y2
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y2, Y3
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y3, Y3
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y3, Y3
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y2, Y4
+	VPSRLD         $0x02, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VPMOVZXBD      X3, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         Y4, Y5, Y4
+	VPSRLDQ        $0x08, Y3, Y3
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y5
+	VPERMPS        Y2, Y5, Y2
+	VPMOVZXBD      X3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y2, Y3, Y2
+	VBROADCASTI128 16(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 48(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 64(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 96(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VMOVUPS        table0492403600adff85<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        table0492403600adff85<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 128(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y4
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y6
+	VPERMPS        Y2, Y6, Y2
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y4, Y4
+	VFMADD231PS    Y3, Y4, Y1
+	VFMADD231PS    96(CX), Y2, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+144, AX
+	SUBQ           $+8, DX
+	CMPQ           DX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+DATA table03b9d111058404a5<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table03b9d111058404a5<>+8(SB)/8, $"\x00\x00\x00\x00\x04\x00\x00\x00"
+DATA table03b9d111058404a5<>+16(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table03b9d111058404a5<>+24(SB)/8, $"\x00\x00\x00\x00\x04\x00\x00\x00"
+GLOBL table03b9d111058404a5<>(SB), RODATA|NOPTR, $32
+
+DATA tableba3f5305aeb858a5<>+0(SB)/8, $"\x04\x05\x06\a\f\r\x0e\x0f"
+DATA tableba3f5305aeb858a5<>+8(SB)/8, $"\b\t\n\v\f\r\x0e\x0f"
+DATA tableba3f5305aeb858a5<>+16(SB)/8, $"\x04\x05\x06\a\f\r\x0e\x0f"
+DATA tableba3f5305aeb858a5<>+24(SB)/8, $"\b\t\n\v\f\r\x0e\x0f"
+GLOBL tableba3f5305aeb858a5<>(SB), RODATA|NOPTR, $32
+
+DATA tabled3cb385924b0e105<>+0(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA tabled3cb385924b0e105<>+8(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA tabled3cb385924b0e105<>+16(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA tabled3cb385924b0e105<>+24(SB)/8, $"????\x0f\x0f\x0f\x0f"
+GLOBL tabled3cb385924b0e105<>(SB), RODATA|NOPTR, $32
+
+DATA tablef60e13c015e49ee5<>+0(SB)/8, $"\x80\x81\x82\x83\x04\x05\x06\a"
+DATA tablef60e13c015e49ee5<>+8(SB)/8, $"\x80\x81\x82\x83\b\t\n\v"
+DATA tablef60e13c015e49ee5<>+16(SB)/8, $"\x80\x81\x82\x83\x04\x05\x06\a"
+DATA tablef60e13c015e49ee5<>+24(SB)/8, $"\x80\x81\x82\x83\b\t\n\v"
+GLOBL tablef60e13c015e49ee5<>(SB), RODATA|NOPTR, $32
+
+DATA table7c02c15d9cbe35a5<>+0(SB)/8, $"00000000"
+DATA table7c02c15d9cbe35a5<>+8(SB)/8, $"00000000"
+DATA table7c02c15d9cbe35a5<>+16(SB)/8, $"00000000"
+DATA table7c02c15d9cbe35a5<>+24(SB)/8, $"00000000"
+GLOBL table7c02c15d9cbe35a5<>(SB), RODATA|NOPTR, $32
+
+DATA table0c8210784d8af5a5<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table0c8210784d8af5a5<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table0c8210784d8af5a5<>+16(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table0c8210784d8af5a5<>+24(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+GLOBL table0c8210784d8af5a5<>(SB), RODATA|NOPTR, $32
+
+DATA table40b4c7b1d593d365<>+0(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA table40b4c7b1d593d365<>+8(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA table40b4c7b1d593d365<>+16(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA table40b4c7b1d593d365<>+24(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+GLOBL table40b4c7b1d593d365<>(SB), RODATA|NOPTR, $32
+
+DATA tablea9975bd699894125<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablea9975bd699894125<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablea9975bd699894125<>+16(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA tablea9975bd699894125<>+24(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+GLOBL tablea9975bd699894125<>(SB), RODATA|NOPTR, $32
+
+DATA table33c7634fe08a8885<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table33c7634fe08a8885<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table33c7634fe08a8885<>+16(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA table33c7634fe08a8885<>+24(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+GLOBL table33c7634fe08a8885<>(SB), RODATA|NOPTR, $32
+
+DATA tablecb61f4dcd078cd05<>+0(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA tablecb61f4dcd078cd05<>+8(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA tablecb61f4dcd078cd05<>+16(SB)/8, $"\x03\x00\x00\x00\x03\x00\x00\x00"
+DATA tablecb61f4dcd078cd05<>+24(SB)/8, $"\x03\x00\x00\x00\x03\x00\x00\x00"
+GLOBL tablecb61f4dcd078cd05<>(SB), RODATA|NOPTR, $32
+
+DATA table0492403600adff85<>+0(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table0492403600adff85<>+8(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table0492403600adff85<>+16(SB)/8, $"\x05\x00\x00\x00\x05\x00\x00\x00"
+DATA table0492403600adff85<>+24(SB)/8, $"\x05\x00\x00\x00\x05\x00\x00\x00"
+GLOBL table0492403600adff85<>(SB), RODATA|NOPTR, $32
+
+DATA table9c2cd1c2f09c4405<>+0(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+DATA table9c2cd1c2f09c4405<>+8(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+DATA table9c2cd1c2f09c4405<>+16(SB)/8, $"\a\x00\x00\x00\a\x00\x00\x00"
+DATA table9c2cd1c2f09c4405<>+24(SB)/8, $"\a\x00\x00\x00\a\x00\x00\x00"
+GLOBL table9c2cd1c2f09c4405<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q4KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q4KDots2(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	VBROADCASTI128 (AX), Y2
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y2, Y3
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y3, Y3
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y3, Y3
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y2, Y4
+	VPSRLD         $0x02, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VPMOVZXBD      X3, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         Y4, Y5, Y4
+	VPSRLDQ        $0x08, Y3, Y3
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y5
+	VPERMPS        Y2, Y5, Y2
+	VPMOVZXBD      X3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y2, Y3, Y2
+	VBROADCASTI128 16(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y8
+	VPMADDUBSW     32(CX), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VFMADD231PS    96(CX), Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX)(DX*1), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 48(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 64(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y8
+	VPMADDUBSW     32(CX), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VFMADD231PS    96(CX), Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX)(DX*1), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 96(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VMOVUPS        table0492403600adff85<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        table0492403600adff85<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y8
+	VPMADDUBSW     32(CX), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VFMADD231PS    96(CX), Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX)(DX*1), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 128(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y4
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y6
+	VPERMPS        Y2, Y6, Y2
+	VPMADDUBSW     (CX), Y3, Y6
+	VPMADDUBSW     32(CX), Y5, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y4, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VFMADD231PS    96(CX), Y2, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y4, Y4
+	VFMADD231PS    Y3, Y4, Y1
+	VFMADD231PS    96(CX)(DX*1), Y2, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+144, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	VBROADCASTI128 (AX), Y4
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y4, Y5
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y5, Y5
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y5, Y5
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y4, Y6
+	VPSRLD         $0x02, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VCVTPH2PS      X4, Y4
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VPMOVZXBD      X5, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         Y6, Y7, Y6
+	VPSRLDQ        $0x08, Y5, Y5
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y7
+	VPERMPS        Y4, Y7, Y4
+	VPMOVZXBD      X5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         Y4, Y5, Y4
+	VBROADCASTI128 16(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y9
+	VPERMPS        Y4, Y9, Y9
+	VPMADDUBSW     (CX), Y5, Y10
+	VPMADDUBSW     32(CX), Y7, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VFMADD231PS    96(CX), Y9, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y8, Y7
+	VFMADD231PS    Y5, Y7, Y3
+	VFMADD231PS    96(CX)(DX*1), Y9, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 48(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 64(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y9
+	VPERMPS        Y4, Y9, Y9
+	VPMADDUBSW     (CX), Y5, Y10
+	VPMADDUBSW     32(CX), Y7, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VFMADD231PS    96(CX), Y9, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y8, Y7
+	VFMADD231PS    Y5, Y7, Y3
+	VFMADD231PS    96(CX)(DX*1), Y9, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 96(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VMOVUPS        table0492403600adff85<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VMOVUPS        table0492403600adff85<>+0(SB), Y9
+	VPERMPS        Y4, Y9, Y9
+	VPMADDUBSW     (CX), Y5, Y10
+	VPMADDUBSW     32(CX), Y7, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VFMADD231PS    96(CX), Y9, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y8, Y7
+	VFMADD231PS    Y5, Y7, Y3
+	VFMADD231PS    96(CX)(DX*1), Y9, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 128(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y6
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y8
+	VPERMPS        Y4, Y8, Y4
+	VPMADDUBSW     (CX), Y5, Y8
+	VPMADDUBSW     32(CX), Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VFMADD231PS    96(CX), Y4, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y6, Y6
+	VFMADD231PS    Y5, Y6, Y3
+	VFMADD231PS    96(CX)(DX*1), Y4, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+144, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y2, Y0, Y4
+	VUNPCKHPS    Y2, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VMOVHLPS     X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSD       (AX), X2
+	VADDPS       X2, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y3, Y1, Y0
+	VUNPCKHPS    Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q4KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q4KDots3(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	VBROADCASTI128 (AX), Y3
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y3, Y4
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y4, Y4
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y4, Y4
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y3, Y5
+	VPSRLD         $0x02, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VCVTPH2PS      X3, Y3
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VPMOVZXBD      X4, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         Y5, Y6, Y5
+	VPSRLDQ        $0x08, Y4, Y4
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y6
+	VPERMPS        Y3, Y6, Y3
+	VPMOVZXBD      X4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         Y3, Y4, Y3
+	VBROADCASTI128 16(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(AX), Y6
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y7
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y8
+	VPERMPS        Y3, Y8, Y8
+	VPMADDUBSW     (CX), Y4, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VFMADD231PS    96(CX), Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VFMADD231PS    96(CX)(DX*1), Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y7, Y6
+	VFMADD231PS    Y4, Y6, Y2
+	VFMADD231PS    96(CX)(DX*2), Y8, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 48(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 64(AX), Y6
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y7
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y8
+	VPERMPS        Y3, Y8, Y8
+	VPMADDUBSW     (CX), Y4, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VFMADD231PS    96(CX), Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VFMADD231PS    96(CX)(DX*1), Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y7, Y6
+	VFMADD231PS    Y4, Y6, Y2
+	VFMADD231PS    96(CX)(DX*2), Y8, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 96(AX), Y6
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VMOVUPS        table0492403600adff85<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y7
+	VMOVUPS        table0492403600adff85<>+0(SB), Y8
+	VPERMPS        Y3, Y8, Y8
+	VPMADDUBSW     (CX), Y4, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VFMADD231PS    96(CX), Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VFMADD231PS    96(CX)(DX*1), Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y7, Y6
+	VFMADD231PS    Y4, Y6, Y2
+	VFMADD231PS    96(CX)(DX*2), Y8, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 128(AX), Y6
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y5
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y7
+	VPERMPS        Y3, Y7, Y3
+	VPMADDUBSW     (CX), Y4, Y7
+	VPMADDUBSW     32(CX), Y6, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y5, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VFMADD231PS    96(CX), Y3, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y5, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VFMADD231PS    96(CX)(DX*1), Y3, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y5, Y5
+	VFMADD231PS    Y4, Y5, Y2
+	VFMADD231PS    96(CX)(DX*2), Y3, Y2
+	ADDQ           $+128, CX
+	ADDQ           $+144, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	VBROADCASTI128 (AX), Y6
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y6, Y7
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y7, Y7
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y7, Y7
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y6, Y8
+	VPSRLD         $0x02, Y8, Y8
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VCVTPH2PS      X6, Y6
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VPMOVZXBD      X7, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         Y8, Y9, Y8
+	VPSRLDQ        $0x08, Y7, Y7
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y9
+	VPERMPS        Y6, Y9, Y6
+	VPMOVZXBD      X7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         Y6, Y7, Y6
+	VBROADCASTI128 16(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 32(AX), Y9
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y10
+	VPERMPS        Y8, Y10, Y10
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y11
+	VPERMPS        Y6, Y11, Y11
+	VPMADDUBSW     (CX), Y7, Y12
+	VPMADDUBSW     32(CX), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y3
+	VFMADD231PS    96(CX), Y11, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y12
+	VPMADDUBSW     32(CX)(DX*1), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX)(DX*1), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y4
+	VFMADD231PS    96(CX)(DX*1), Y11, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y9, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y10, Y9
+	VFMADD231PS    Y7, Y9, Y5
+	VFMADD231PS    96(CX)(DX*2), Y11, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 48(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 64(AX), Y9
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y10
+	VPERMPS        Y8, Y10, Y10
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y11
+	VPERMPS        Y6, Y11, Y11
+	VPMADDUBSW     (CX), Y7, Y12
+	VPMADDUBSW     32(CX), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y3
+	VFMADD231PS    96(CX), Y11, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y12
+	VPMADDUBSW     32(CX)(DX*1), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX)(DX*1), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y4
+	VFMADD231PS    96(CX)(DX*1), Y11, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y9, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y10, Y9
+	VFMADD231PS    Y7, Y9, Y5
+	VFMADD231PS    96(CX)(DX*2), Y11, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 96(AX), Y9
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VMOVUPS        table0492403600adff85<>+0(SB), Y10
+	VPERMPS        Y8, Y10, Y10
+	VMOVUPS        table0492403600adff85<>+0(SB), Y11
+	VPERMPS        Y6, Y11, Y11
+	VPMADDUBSW     (CX), Y7, Y12
+	VPMADDUBSW     32(CX), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y3
+	VFMADD231PS    96(CX), Y11, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y12
+	VPMADDUBSW     32(CX)(DX*1), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX)(DX*1), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y4
+	VFMADD231PS    96(CX)(DX*1), Y11, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y9, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y10, Y9
+	VFMADD231PS    Y7, Y9, Y5
+	VFMADD231PS    96(CX)(DX*2), Y11, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 128(AX), Y9
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y10
+	VPERMPS        Y8, Y10, Y8
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y10
+	VPERMPS        Y6, Y10, Y6
+	VPMADDUBSW     (CX), Y7, Y10
+	VPMADDUBSW     32(CX), Y9, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y3
+	VFMADD231PS    96(CX), Y6, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y10
+	VPMADDUBSW     32(CX)(DX*1), Y9, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX)(DX*1), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y4
+	VFMADD231PS    96(CX)(DX*1), Y6, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y9, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y8, Y8
+	VFMADD231PS    Y7, Y8, Y5
+	VFMADD231PS    96(CX)(DX*2), Y6, Y5
+	ADDQ           $+128, CX
+	ADDQ           $+144, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y3, Y0, Y6
+	VUNPCKHPS    Y3, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X3, X0, X0
+	VMOVHLPS     X0, X0, X3
+	VADDPS       X3, X0, X0
+	VMOVSD       (AX), X3
+	VADDPS       X3, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y4, Y1, Y0
+	VUNPCKHPS    Y4, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y2, Y0
+	VUNPCKHPS    Y5, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q4KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avx2Q4KUnpack(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+8
+	JL   groups_done
+
+groups:
+	PREFETCHT0     (SI)(R8*1)
+	PREFETCHT0     64(SI)(R8*1)
+	PREFETCHT0     128(SI)(R8*1)
+	VBROADCASTI128 (SI), Y0
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y0, Y1
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y1, Y1
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y1, Y1
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y0, Y2
+	VPSRLD         $0x02, Y2, Y2
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y2, Y2
+	VORPS          Y2, Y1, Y1
+	VCVTPH2PS      X0, Y0
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y2
+	VPERMPS        Y0, Y2, Y2
+	VPMOVZXBD      X1, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y2, Y3, Y2
+	VPSRLDQ        $0x08, Y1, Y1
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y3
+	VPERMPS        Y0, Y3, Y0
+	VPMOVZXBD      X1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         Y0, Y1, Y0
+	VBROADCASTI128 16(SI), Y1
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 32(SI), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y5
+	VPERMPS        Y0, Y5, Y5
+	VUNPCKLPS      Y5, Y4, Y4
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y3, 32(BX)
+	VMOVUPS        Y4, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 48(SI), Y1
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 64(SI), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y5
+	VPERMPS        Y0, Y5, Y5
+	VUNPCKLPS      Y5, Y4, Y4
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y3, 32(BX)
+	VMOVUPS        Y4, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 80(SI), Y1
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 96(SI), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VMOVUPS        table0492403600adff85<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VMOVUPS        table0492403600adff85<>+0(SB), Y5
+	VPERMPS        Y0, Y5, Y5
+	VUNPCKLPS      Y5, Y4, Y4
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y3, 32(BX)
+	VMOVUPS        Y4, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 112(SI), Y1
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 128(SI), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y2
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y4
+	VPERMPS        Y0, Y4, Y0
+	VUNPCKLPS      Y0, Y2, Y0
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y3, 32(BX)
+	VMOVUPS        Y0, 64(BX)
+	ADDQ           $+96, BX
+	ADDQ           $+144, SI
+	SUBQ           $+8, DI
+	CMPQ           DI, $+8
+	JGE            groups
+
+groups_done:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+// func avx2Q4KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Q4KTile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), DI
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS Y0, (BX)(SI*1)
+	VMOVUPS Y0, 32(BX)(SI*1)
+	VMOVUPS Y0, (BX)(SI*2)
+	VMOVUPS Y0, 32(BX)(SI*2)
+
+cleared:
+	MOVQ groups+24(FP), R8
+
+group:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VBROADCASTSS (AX), Y2
+	VPMADDUBSW   Y2, Y0, Y3
+	VPMADDUBSW   Y2, Y1, Y2
+	VBROADCASTSS (AX)(CX*1), Y4
+	VPMADDUBSW   Y4, Y0, Y5
+	VPMADDUBSW   Y4, Y1, Y4
+	VBROADCASTSS (AX)(CX*2), Y6
+	VPMADDUBSW   Y6, Y0, Y0
+	VPMADDUBSW   Y6, Y1, Y1
+	VMOVUPS      512(DI), Y6
+	VMOVUPS      544(DI), Y7
+	VBROADCASTSS 32(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 32(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 32(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VBROADCASTSS 4(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 4(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 4(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      576(DI), Y6
+	VMOVUPS      608(DI), Y7
+	VBROADCASTSS 36(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 36(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 36(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      128(DI), Y6
+	VMOVUPS      160(DI), Y7
+	VBROADCASTSS 8(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 8(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 8(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      640(DI), Y6
+	VMOVUPS      672(DI), Y7
+	VBROADCASTSS 40(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 40(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 40(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      192(DI), Y6
+	VMOVUPS      224(DI), Y7
+	VBROADCASTSS 12(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 12(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 12(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      704(DI), Y6
+	VMOVUPS      736(DI), Y7
+	VBROADCASTSS 44(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VBROADCASTSS 44(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VBROADCASTSS 44(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VMOVUPS      1024(DI), Y6
+	VMOVUPS      1056(DI), Y7
+	VBROADCASTSS 64(AX), Y8
+	VBROADCASTSS 96(AX), Y9
+	VMOVUPS      (BX), Y10
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y6, Y8, Y11
+	VFMADD231PS  Y3, Y11, Y10
+	VFMADD231PS  1088(DI), Y9, Y10
+	VMOVUPS      Y10, (BX)
+	VMOVUPS      32(BX), Y3
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y7, Y8, Y8
+	VFMADD231PS  Y2, Y8, Y3
+	VFMADD231PS  1120(DI), Y9, Y3
+	VMOVUPS      Y3, 32(BX)
+	VBROADCASTSS 64(AX)(CX*1), Y2
+	VBROADCASTSS 96(AX)(CX*1), Y3
+	VMOVUPS      (BX)(SI*1), Y8
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y6, Y2, Y9
+	VFMADD231PS  Y5, Y9, Y8
+	VFMADD231PS  1088(DI), Y3, Y8
+	VMOVUPS      Y8, (BX)(SI*1)
+	VMOVUPS      32(BX)(SI*1), Y5
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y4, Y2, Y5
+	VFMADD231PS  1120(DI), Y3, Y5
+	VMOVUPS      Y5, 32(BX)(SI*1)
+	VBROADCASTSS 64(AX)(CX*2), Y2
+	VBROADCASTSS 96(AX)(CX*2), Y3
+	VMOVUPS      (BX)(SI*2), Y4
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y0, Y5, Y4
+	VFMADD231PS  1088(DI), Y3, Y4
+	VMOVUPS      Y4, (BX)(SI*2)
+	VMOVUPS      32(BX)(SI*2), Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VFMADD231PS  1120(DI), Y3, Y0
+	VMOVUPS      Y0, 32(BX)(SI*2)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+256, DI
+	TESTQ        $+31, AX
+	JNZ          within
+	ADDQ         $+96, AX
+	ADDQ         $+96, DX
+	ADDQ         $+1024, DI
+
+within:
+	DECQ R8
+	JNZ  group
+	VZEROUPPER
+	RET
+
+// func avx2Q5KRound(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX2
+TEXT ·avx2Q5KRound(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, 128(CX), Y0, Y0
+	VBROADCASTF128 16(CX), Y1
+	VINSERTF128    $0x01, 144(CX), Y1, Y1
+	VBROADCASTF128 32(CX), Y2
+	VINSERTF128    $0x01, 160(CX), Y2, Y2
+	VBROADCASTF128 48(CX), Y3
+	VINSERTF128    $0x01, 176(CX), Y3, Y3
+	VBROADCASTF128 64(CX), Y4
+	VINSERTF128    $0x01, 192(CX), Y4, Y4
+	VBROADCASTF128 80(CX), Y5
+	VINSERTF128    $0x01, 208(CX), Y5, Y5
+	VBROADCASTF128 96(CX), Y6
+	VINSERTF128    $0x01, 224(CX), Y6, Y6
+	VBROADCASTF128 112(CX), Y7
+	VINSERTF128    $0x01, 240(CX), Y7, Y7
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y0, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y1, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y2, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y3, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y4, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y5, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y6, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y7, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0xb1, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0x4e, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VMOVUPS        tablec3efbd09a8717825<>+0(SB), Y9
+	VMAXPS         table7281340be373cf65<>+0(SB), Y8, Y10
+	VDIVPS         Y10, Y9, Y9
+	VDIVPS         tablec3efbd09a8717825<>+0(SB), Y8, Y8
+	VMULPS         Y9, Y3, Y3
+	VCVTPS2DQ      Y3, Y3
+	VMULPS         Y9, Y2, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y3, Y2, Y2
+	VMULPS         Y9, Y1, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y0, Y0
+	VCVTPS2DQ      Y0, Y0
+	VPACKSSDW      Y1, Y0, Y0
+	VPACKSSWB      Y2, Y0, Y0
+	VMULPS         Y9, Y7, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y6, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y1, Y2, Y1
+	VMULPS         Y9, Y5, Y2
+	VCVTPS2DQ      Y2, Y2
+	VMULPS         Y9, Y4, Y3
+	VCVTPS2DQ      Y3, Y3
+	VPACKSSDW      Y2, Y3, Y2
+	VPACKSSWB      Y1, Y2, Y1
+	VMOVUPS        Y0, (AX)
+	VMOVUPS        Y1, 32(AX)
+	VMOVUPS        Y8, 64(AX)
+	VMOVUPS        table38df9853f4efb1c5<>+0(SB), Y2
+	VPMADDUBSW     Y0, Y2, Y0
+	VPMADDUBSW     Y1, Y2, Y1
+	VPADDW         Y0, Y1, Y0
+	VPMADDWD       table9ac5e12119fd3f85<>+0(SB), Y0, Y0
+	VSHUFPS        $0xb1, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VSHUFPS        $0x4e, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VANDPS         table84214363f73f5fdd<>+0(SB), Y0, Y0
+	VCVTDQ2PS      Y0, Y0
+	VMULPS         Y8, Y0, Y0
+	VMOVUPS        Y0, 96(AX)
+	ADDQ           $+128, AX
+	ADDQ           $+256, CX
+	SUBQ           $+1, DX
+	CMPQ           DX, $+1
+	JGE            step
+
+step_done:
+	VZEROUPPER
+	RET
+
+// func avx2Q5KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q5KDots1(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	PREFETCHT0     128(AX)(BX*1)
+	VBROADCASTI128 (AX), Y1
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y1, Y2
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y2, Y2
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y2, Y2
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y1, Y3
+	VPSRLD         $0x02, Y3, Y3
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y2, Y2
+	VCVTPH2PS      X1, Y1
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y3
+	VPERMPS        Y1, Y3, Y3
+	VPMOVZXBD      X2, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         Y3, Y4, Y3
+	VPSRLDQ        $0x08, Y2, Y2
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y4
+	VPERMPS        Y1, Y4, Y1
+	VPMOVZXBD      X2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         Y1, Y2, Y1
+	VBROADCASTI128 48(AX), Y2
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(AX), Y4
+	VANDPS         table773b288645d27875<>+0(SB), Y4, Y4
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VBROADCASTI128 64(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(AX), Y5
+	VANDPS         table773b288645d27875<>+0(SB), Y5, Y5
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y6
+	VPERMPS        Y1, Y6, Y6
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y5, Y4
+	VFMADD231PS    Y2, Y4, Y0
+	VFMADD231PS    96(CX), Y6, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y2
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(AX), Y4
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y4, Y4
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VBROADCASTI128 96(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(AX), Y5
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y5, Y5
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y6
+	VPERMPS        Y1, Y6, Y6
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y5, Y4
+	VFMADD231PS    Y2, Y4, Y0
+	VFMADD231PS    96(CX), Y6, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y2
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(AX), Y4
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y4, Y4
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VBROADCASTI128 128(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(AX), Y5
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y5, Y5
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VMOVUPS        table0492403600adff85<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VMOVUPS        table0492403600adff85<>+0(SB), Y6
+	VPERMPS        Y1, Y6, Y6
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y5, Y4
+	VFMADD231PS    Y2, Y4, Y0
+	VFMADD231PS    96(CX), Y6, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 144(AX), Y2
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VBROADCASTI128 16(AX), Y4
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y4, Y4
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y2, Y2
+	VBROADCASTI128 160(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 32(AX), Y5
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y5, Y5
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y3
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y5
+	VPERMPS        Y1, Y5, Y1
+	VPMADDUBSW     (CX), Y2, Y2
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y2, Y4, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y3, Y3
+	VFMADD231PS    Y2, Y3, Y0
+	VFMADD231PS    96(CX), Y1, Y0
+	ADDQ           $+128, CX
+	ADDQ           $+176, AX
+	SUBQ           $+8, DX
+	CMPQ           DX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	PREFETCHT0     128(AX)(BX*1)
+	VBROADCASTI128 (AX), Y2
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y2, Y3
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y3, Y3
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y3, Y3
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y2, Y4
+	VPSRLD         $0x02, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VPMOVZXBD      X3, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         Y4, Y5, Y4
+	VPSRLDQ        $0x08, Y3, Y3
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y5
+	VPERMPS        Y2, Y5, Y2
+	VPMOVZXBD      X3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y2, Y3, Y2
+	VBROADCASTI128 48(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(AX), Y5
+	VANDPS         table773b288645d27875<>+0(SB), Y5, Y5
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VBROADCASTI128 64(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y6
+	VANDPS         table773b288645d27875<>+0(SB), Y6, Y6
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(AX), Y5
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y5, Y5
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VBROADCASTI128 96(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y6
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y6, Y6
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(AX), Y5
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y5, Y5
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VBROADCASTI128 128(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y6
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y6, Y6
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VMOVUPS        table0492403600adff85<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        table0492403600adff85<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 144(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(AX), Y5
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y5, Y5
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VBROADCASTI128 160(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y6
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y6, Y6
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y4
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y6
+	VPERMPS        Y2, Y6, Y2
+	VPMADDUBSW     (CX), Y3, Y3
+	VPMADDUBSW     32(CX), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y4, Y4
+	VFMADD231PS    Y3, Y4, Y1
+	VFMADD231PS    96(CX), Y2, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+176, AX
+	SUBQ           $+8, DX
+	CMPQ           DX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+DATA table773b288645d27875<>+0(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA table773b288645d27875<>+8(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA table773b288645d27875<>+16(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA table773b288645d27875<>+24(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+GLOBL table773b288645d27875<>(SB), RODATA|NOPTR, $32
+
+DATA table4bb67025aa3061e5<>+0(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA table4bb67025aa3061e5<>+8(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA table4bb67025aa3061e5<>+16(SB)/8, $"\b\b\b\b\b\b\b\b"
+DATA table4bb67025aa3061e5<>+24(SB)/8, $"\b\b\b\b\b\b\b\b"
+GLOBL table4bb67025aa3061e5<>(SB), RODATA|NOPTR, $32
+
+DATA tableb5a35972459c95a5<>+0(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tableb5a35972459c95a5<>+8(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tableb5a35972459c95a5<>+16(SB)/8, $"        "
+DATA tableb5a35972459c95a5<>+24(SB)/8, $"        "
+GLOBL tableb5a35972459c95a5<>(SB), RODATA|NOPTR, $32
+
+DATA tableec006e03e96bbea5<>+0(SB)/8, $"@@@@@@@@"
+DATA tableec006e03e96bbea5<>+8(SB)/8, $"@@@@@@@@"
+DATA tableec006e03e96bbea5<>+16(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA tableec006e03e96bbea5<>+24(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+GLOBL tableec006e03e96bbea5<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q5KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q5KDots2(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	VBROADCASTI128 (AX), Y2
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y2, Y3
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y3, Y3
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y3, Y3
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y2, Y4
+	VPSRLD         $0x02, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VCVTPH2PS      X2, Y2
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VPMOVZXBD      X3, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         Y4, Y5, Y4
+	VPSRLDQ        $0x08, Y3, Y3
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y5
+	VPERMPS        Y2, Y5, Y2
+	VPMOVZXBD      X3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y2, Y3, Y2
+	VBROADCASTI128 48(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(AX), Y5
+	VANDPS         table773b288645d27875<>+0(SB), Y5, Y5
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VBROADCASTI128 64(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y6
+	VANDPS         table773b288645d27875<>+0(SB), Y6, Y6
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y8
+	VPMADDUBSW     32(CX), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VFMADD231PS    96(CX), Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX)(DX*1), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(AX), Y5
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y5, Y5
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VBROADCASTI128 96(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y6
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y6, Y6
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y8
+	VPMADDUBSW     32(CX), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VFMADD231PS    96(CX), Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX)(DX*1), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(AX), Y5
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y5, Y5
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VBROADCASTI128 128(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y6
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y6, Y6
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VMOVUPS        table0492403600adff85<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VMOVUPS        table0492403600adff85<>+0(SB), Y7
+	VPERMPS        Y2, Y7, Y7
+	VPMADDUBSW     (CX), Y3, Y8
+	VPMADDUBSW     32(CX), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VFMADD231PS    96(CX), Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y6, Y5
+	VFMADD231PS    Y3, Y5, Y1
+	VFMADD231PS    96(CX)(DX*1), Y7, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 144(AX), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 16(AX), Y5
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y5, Y5
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y5, Y5
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y3, Y3
+	VBROADCASTI128 160(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 32(AX), Y6
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y6, Y6
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y4
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y6
+	VPERMPS        Y2, Y6, Y2
+	VPMADDUBSW     (CX), Y3, Y6
+	VPMADDUBSW     32(CX), Y5, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y4, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VFMADD231PS    96(CX), Y2, Y0
+	VPMADDUBSW     (CX)(DX*1), Y3, Y3
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y3, Y5, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y4, Y4
+	VFMADD231PS    Y3, Y4, Y1
+	VFMADD231PS    96(CX)(DX*1), Y2, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+176, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	VBROADCASTI128 (AX), Y4
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y4, Y5
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y5, Y5
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y5, Y5
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y4, Y6
+	VPSRLD         $0x02, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VCVTPH2PS      X4, Y4
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VPMOVZXBD      X5, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         Y6, Y7, Y6
+	VPSRLDQ        $0x08, Y5, Y5
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y7
+	VPERMPS        Y4, Y7, Y4
+	VPMOVZXBD      X5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         Y4, Y5, Y4
+	VBROADCASTI128 48(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(AX), Y7
+	VANDPS         table773b288645d27875<>+0(SB), Y7, Y7
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y5, Y5
+	VBROADCASTI128 64(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 32(AX), Y8
+	VANDPS         table773b288645d27875<>+0(SB), Y8, Y8
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y8, Y8
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y9
+	VPERMPS        Y4, Y9, Y9
+	VPMADDUBSW     (CX), Y5, Y10
+	VPMADDUBSW     32(CX), Y7, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VFMADD231PS    96(CX), Y9, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y8, Y7
+	VFMADD231PS    Y5, Y7, Y3
+	VFMADD231PS    96(CX)(DX*1), Y9, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(AX), Y7
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y7, Y7
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y5, Y5
+	VBROADCASTI128 96(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 32(AX), Y8
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y8, Y8
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y8, Y8
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y9
+	VPERMPS        Y4, Y9, Y9
+	VPMADDUBSW     (CX), Y5, Y10
+	VPMADDUBSW     32(CX), Y7, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VFMADD231PS    96(CX), Y9, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y8, Y7
+	VFMADD231PS    Y5, Y7, Y3
+	VFMADD231PS    96(CX)(DX*1), Y9, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(AX), Y7
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y7, Y7
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y5, Y5
+	VBROADCASTI128 128(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 32(AX), Y8
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y8, Y8
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y8, Y8
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VMOVUPS        table0492403600adff85<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VMOVUPS        table0492403600adff85<>+0(SB), Y9
+	VPERMPS        Y4, Y9, Y9
+	VPMADDUBSW     (CX), Y5, Y10
+	VPMADDUBSW     32(CX), Y7, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y2
+	VFMADD231PS    96(CX), Y9, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y8, Y7
+	VFMADD231PS    Y5, Y7, Y3
+	VFMADD231PS    96(CX)(DX*1), Y9, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 144(AX), Y5
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VBROADCASTI128 16(AX), Y7
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y7, Y7
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y5, Y5
+	VBROADCASTI128 160(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 32(AX), Y8
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y8, Y8
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y8, Y8
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y6
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y8
+	VPERMPS        Y4, Y8, Y4
+	VPMADDUBSW     (CX), Y5, Y8
+	VPMADDUBSW     32(CX), Y7, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VFMADD231PS    96(CX), Y4, Y2
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y6, Y6
+	VFMADD231PS    Y5, Y6, Y3
+	VFMADD231PS    96(CX)(DX*1), Y4, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+176, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y2, Y0, Y4
+	VUNPCKHPS    Y2, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VMOVHLPS     X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSD       (AX), X2
+	VADDPS       X2, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y3, Y1, Y0
+	VUNPCKHPS    Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q5KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q5KDots3(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	VBROADCASTI128 (AX), Y3
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y3, Y4
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y4, Y4
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y4, Y4
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y3, Y5
+	VPSRLD         $0x02, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VCVTPH2PS      X3, Y3
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VPMOVZXBD      X4, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         Y5, Y6, Y5
+	VPSRLDQ        $0x08, Y4, Y4
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y6
+	VPERMPS        Y3, Y6, Y3
+	VPMOVZXBD      X4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         Y3, Y4, Y3
+	VBROADCASTI128 48(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 16(AX), Y6
+	VANDPS         table773b288645d27875<>+0(SB), Y6, Y6
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VBROADCASTI128 64(AX), Y6
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VBROADCASTI128 32(AX), Y7
+	VANDPS         table773b288645d27875<>+0(SB), Y7, Y7
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y7
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y8
+	VPERMPS        Y3, Y8, Y8
+	VPMADDUBSW     (CX), Y4, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VFMADD231PS    96(CX), Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VFMADD231PS    96(CX)(DX*1), Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y7, Y6
+	VFMADD231PS    Y4, Y6, Y2
+	VFMADD231PS    96(CX)(DX*2), Y8, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 16(AX), Y6
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y6, Y6
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VBROADCASTI128 96(AX), Y6
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VBROADCASTI128 32(AX), Y7
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y7, Y7
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y7
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y8
+	VPERMPS        Y3, Y8, Y8
+	VPMADDUBSW     (CX), Y4, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VFMADD231PS    96(CX), Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VFMADD231PS    96(CX)(DX*1), Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y7, Y6
+	VFMADD231PS    Y4, Y6, Y2
+	VFMADD231PS    96(CX)(DX*2), Y8, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 16(AX), Y6
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y6, Y6
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VBROADCASTI128 128(AX), Y6
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VBROADCASTI128 32(AX), Y7
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y7, Y7
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VMOVUPS        table0492403600adff85<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y7
+	VMOVUPS        table0492403600adff85<>+0(SB), Y8
+	VPERMPS        Y3, Y8, Y8
+	VPMADDUBSW     (CX), Y4, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y0
+	VFMADD231PS    96(CX), Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y1
+	VFMADD231PS    96(CX)(DX*1), Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y7, Y6
+	VFMADD231PS    Y4, Y6, Y2
+	VFMADD231PS    96(CX)(DX*2), Y8, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 144(AX), Y4
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VBROADCASTI128 16(AX), Y6
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y6, Y6
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y6, Y6
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y4, Y4
+	VBROADCASTI128 160(AX), Y6
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VBROADCASTI128 32(AX), Y7
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y7, Y7
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y7, Y7
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y5
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y7
+	VPERMPS        Y3, Y7, Y3
+	VPMADDUBSW     (CX), Y4, Y7
+	VPMADDUBSW     32(CX), Y6, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y5, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VFMADD231PS    96(CX), Y3, Y0
+	VPMADDUBSW     (CX)(DX*1), Y4, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y5, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VFMADD231PS    96(CX)(DX*1), Y3, Y1
+	VPMADDUBSW     (CX)(DX*2), Y4, Y4
+	VPMADDUBSW     32(CX)(DX*2), Y6, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y5, Y5
+	VFMADD231PS    Y4, Y5, Y2
+	VFMADD231PS    96(CX)(DX*2), Y3, Y2
+	ADDQ           $+128, CX
+	ADDQ           $+176, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	VBROADCASTI128 (AX), Y6
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y6, Y7
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y7, Y7
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y7, Y7
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y6, Y8
+	VPSRLD         $0x02, Y8, Y8
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VCVTPH2PS      X6, Y6
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VPMOVZXBD      X7, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         Y8, Y9, Y8
+	VPSRLDQ        $0x08, Y7, Y7
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y9
+	VPERMPS        Y6, Y9, Y6
+	VPMOVZXBD      X7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         Y6, Y7, Y6
+	VBROADCASTI128 48(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(AX), Y9
+	VANDPS         table773b288645d27875<>+0(SB), Y9, Y9
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y9, Y9
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y7, Y7
+	VBROADCASTI128 64(AX), Y9
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VBROADCASTI128 32(AX), Y10
+	VANDPS         table773b288645d27875<>+0(SB), Y10, Y10
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y10, Y10
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y10, Y10
+	VORPS          Y10, Y9, Y9
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y10
+	VPERMPS        Y8, Y10, Y10
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y11
+	VPERMPS        Y6, Y11, Y11
+	VPMADDUBSW     (CX), Y7, Y12
+	VPMADDUBSW     32(CX), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y3
+	VFMADD231PS    96(CX), Y11, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y12
+	VPMADDUBSW     32(CX)(DX*1), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX)(DX*1), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y4
+	VFMADD231PS    96(CX)(DX*1), Y11, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y9, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y10, Y9
+	VFMADD231PS    Y7, Y9, Y5
+	VFMADD231PS    96(CX)(DX*2), Y11, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 80(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(AX), Y9
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y9, Y9
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y9, Y9
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y7, Y7
+	VBROADCASTI128 96(AX), Y9
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VBROADCASTI128 32(AX), Y10
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y10, Y10
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y10, Y10
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y10, Y10
+	VORPS          Y10, Y9, Y9
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y10
+	VPERMPS        Y8, Y10, Y10
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y11
+	VPERMPS        Y6, Y11, Y11
+	VPMADDUBSW     (CX), Y7, Y12
+	VPMADDUBSW     32(CX), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y3
+	VFMADD231PS    96(CX), Y11, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y12
+	VPMADDUBSW     32(CX)(DX*1), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX)(DX*1), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y4
+	VFMADD231PS    96(CX)(DX*1), Y11, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y9, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y10, Y9
+	VFMADD231PS    Y7, Y9, Y5
+	VFMADD231PS    96(CX)(DX*2), Y11, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 112(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(AX), Y9
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y9, Y9
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y9, Y9
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y7, Y7
+	VBROADCASTI128 128(AX), Y9
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VBROADCASTI128 32(AX), Y10
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y10, Y10
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y10, Y10
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y10, Y10
+	VORPS          Y10, Y9, Y9
+	VMOVUPS        table0492403600adff85<>+0(SB), Y10
+	VPERMPS        Y8, Y10, Y10
+	VMOVUPS        table0492403600adff85<>+0(SB), Y11
+	VPERMPS        Y6, Y11, Y11
+	VPMADDUBSW     (CX), Y7, Y12
+	VPMADDUBSW     32(CX), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y3
+	VFMADD231PS    96(CX), Y11, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y12
+	VPMADDUBSW     32(CX)(DX*1), Y9, Y13
+	VPADDW         Y12, Y13, Y12
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y12, Y12
+	VCVTDQ2PS      Y12, Y12
+	VMULPS         64(CX)(DX*1), Y10, Y13
+	VFMADD231PS    Y12, Y13, Y4
+	VFMADD231PS    96(CX)(DX*1), Y11, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y9, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y10, Y9
+	VFMADD231PS    Y7, Y9, Y5
+	VFMADD231PS    96(CX)(DX*2), Y11, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 144(AX), Y7
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VBROADCASTI128 16(AX), Y9
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y9, Y9
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y9, Y9
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y7, Y7
+	VBROADCASTI128 160(AX), Y9
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VBROADCASTI128 32(AX), Y10
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y10, Y10
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y10, Y10
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y10, Y10
+	VORPS          Y10, Y9, Y9
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y10
+	VPERMPS        Y8, Y10, Y8
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y10
+	VPERMPS        Y6, Y10, Y6
+	VPMADDUBSW     (CX), Y7, Y10
+	VPMADDUBSW     32(CX), Y9, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y3
+	VFMADD231PS    96(CX), Y6, Y3
+	VPMADDUBSW     (CX)(DX*1), Y7, Y10
+	VPMADDUBSW     32(CX)(DX*1), Y9, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX)(DX*1), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y4
+	VFMADD231PS    96(CX)(DX*1), Y6, Y4
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y9, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y8, Y8
+	VFMADD231PS    Y7, Y8, Y5
+	VFMADD231PS    96(CX)(DX*2), Y6, Y5
+	ADDQ           $+128, CX
+	ADDQ           $+176, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y3, Y0, Y6
+	VUNPCKHPS    Y3, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X3, X0, X0
+	VMOVHLPS     X0, X0, X3
+	VADDPS       X3, X0, X0
+	VMOVSD       (AX), X3
+	VADDPS       X3, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y4, Y1, Y0
+	VUNPCKHPS    Y4, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y2, Y0
+	VUNPCKHPS    Y5, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q5KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avx2Q5KUnpack(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+8
+	JL   groups_done
+
+groups:
+	PREFETCHT0     (SI)(R8*1)
+	PREFETCHT0     64(SI)(R8*1)
+	PREFETCHT0     128(SI)(R8*1)
+	VBROADCASTI128 (SI), Y0
+	VPSHUFB        tableba3f5305aeb858a5<>+0(SB), Y0, Y1
+	VPSRLVD        table03b9d111058404a5<>+0(SB), Y1, Y1
+	VANDPS         tabled3cb385924b0e105<>+0(SB), Y1, Y1
+	VPSHUFB        tablef60e13c015e49ee5<>+0(SB), Y0, Y2
+	VPSRLD         $0x02, Y2, Y2
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y2, Y2
+	VORPS          Y2, Y1, Y1
+	VCVTPH2PS      X0, Y0
+	VMOVUPS        table0c8210784d8af5a5<>+0(SB), Y2
+	VPERMPS        Y0, Y2, Y2
+	VPMOVZXBD      X1, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y2, Y3, Y2
+	VPSRLDQ        $0x08, Y1, Y1
+	VMOVUPS        table40b4c7b1d593d365<>+0(SB), Y3
+	VPERMPS        Y0, Y3, Y0
+	VPMOVZXBD      X1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         Y0, Y1, Y0
+	VBROADCASTI128 48(SI), Y1
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 16(SI), Y3
+	VANDPS         table773b288645d27875<>+0(SB), Y3, Y3
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y3, Y3
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y1, Y1
+	VBROADCASTI128 64(SI), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(SI), Y4
+	VANDPS         table773b288645d27875<>+0(SB), Y4, Y4
+	VPCMPEQB       table773b288645d27875<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VMOVUPS        table33c7634fe08a8885<>+0(SB), Y5
+	VPERMPS        Y0, Y5, Y5
+	VUNPCKLPS      Y5, Y4, Y4
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y3, 32(BX)
+	VMOVUPS        Y4, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 80(SI), Y1
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 16(SI), Y3
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y3, Y3
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y3, Y3
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y1, Y1
+	VBROADCASTI128 96(SI), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(SI), Y4
+	VANDPS         table4bb67025aa3061e5<>+0(SB), Y4, Y4
+	VPCMPEQB       table4bb67025aa3061e5<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VMOVUPS        tablecb61f4dcd078cd05<>+0(SB), Y5
+	VPERMPS        Y0, Y5, Y5
+	VUNPCKLPS      Y5, Y4, Y4
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y3, 32(BX)
+	VMOVUPS        Y4, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 112(SI), Y1
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 16(SI), Y3
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y3, Y3
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y3, Y3
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y1, Y1
+	VBROADCASTI128 128(SI), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(SI), Y4
+	VANDPS         tableb5a35972459c95a5<>+0(SB), Y4, Y4
+	VPCMPEQB       tableb5a35972459c95a5<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VMOVUPS        table0492403600adff85<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VMOVUPS        table0492403600adff85<>+0(SB), Y5
+	VPERMPS        Y0, Y5, Y5
+	VUNPCKLPS      Y5, Y4, Y4
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y3, 32(BX)
+	VMOVUPS        Y4, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 144(SI), Y1
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y1, Y1
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VBROADCASTI128 16(SI), Y3
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y3, Y3
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y3, Y3
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y1, Y1
+	VBROADCASTI128 160(SI), Y3
+	VPSRLVD        tablea9975bd699894125<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VBROADCASTI128 32(SI), Y4
+	VANDPS         tableec006e03e96bbea5<>+0(SB), Y4, Y4
+	VPCMPEQB       tableec006e03e96bbea5<>+0(SB), Y4, Y4
+	VANDPS         table1fcb08f87ab855a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y2
+	VMOVUPS        table9c2cd1c2f09c4405<>+0(SB), Y4
+	VPERMPS        Y0, Y4, Y0
+	VUNPCKLPS      Y0, Y2, Y0
+	VMOVUPS        Y1, (BX)
+	VMOVUPS        Y3, 32(BX)
+	VMOVUPS        Y0, 64(BX)
+	ADDQ           $+96, BX
+	ADDQ           $+176, SI
+	SUBQ           $+8, DI
+	CMPQ           DI, $+8
+	JGE            groups
+
+groups_done:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+// func avx2Q5KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Q5KTile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), DI
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS Y0, (BX)(SI*1)
+	VMOVUPS Y0, 32(BX)(SI*1)
+	VMOVUPS Y0, (BX)(SI*2)
+	VMOVUPS Y0, 32(BX)(SI*2)
+
+cleared:
+	MOVQ groups+24(FP), R8
+
+group:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VBROADCASTSS (AX), Y2
+	VPMADDUBSW   Y2, Y0, Y3
+	VPMADDUBSW   Y2, Y1, Y2
+	VBROADCASTSS (AX)(CX*1), Y4
+	VPMADDUBSW   Y4, Y0, Y5
+	VPMADDUBSW   Y4, Y1, Y4
+	VBROADCASTSS (AX)(CX*2), Y6
+	VPMADDUBSW   Y6, Y0, Y0
+	VPMADDUBSW   Y6, Y1, Y1
+	VMOVUPS      512(DI), Y6
+	VMOVUPS      544(DI), Y7
+	VBROADCASTSS 32(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 32(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 32(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VBROADCASTSS 4(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VBROADCASTSS 4(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VBROADCASTSS 4(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VMOVUPS      576(DI), Y6
+	VMOVUPS      608(DI), Y7
+	VBROADCASTSS 36(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VBROADCASTSS 36(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VBROADCASTSS 36(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VMOVUPS      128(DI), Y6
+	VMOVUPS      160(DI), Y7
+	VBROADCASTSS 8(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPMADDUBSW   Y8, Y7, Y8
+	VBROADCASTSS 8(AX)(CX*1), Y10
+	VPMADDUBSW   Y10, Y6, Y11
+	VPMADDUBSW   Y10, Y7, Y10
+	VBROADCASTSS 8(AX)(CX*2), Y12
+	VPMADDUBSW   Y12, Y6, Y6
+	VPMADDUBSW   Y12, Y7, Y7
+	VMOVUPS      640(DI), Y12
+	VMOVUPS      672(DI), Y13
+	VBROADCASTSS 40(AX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VBROADCASTSS 40(AX)(CX*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y10, Y10
+	VBROADCASTSS 40(AX)(CX*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y7, Y7
+	VMOVUPS      192(DI), Y12
+	VMOVUPS      224(DI), Y13
+	VBROADCASTSS 12(AX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y8, Y8
+	VBROADCASTSS 12(AX)(CX*1), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y11, Y11
+	VPMADDUBSW   Y14, Y13, Y14
+	VPADDW       Y14, Y10, Y10
+	VBROADCASTSS 12(AX)(CX*2), Y14
+	VPMADDUBSW   Y14, Y12, Y12
+	VPADDW       Y12, Y6, Y6
+	VPMADDUBSW   Y14, Y13, Y12
+	VPADDW       Y12, Y7, Y7
+	VMOVUPS      704(DI), Y12
+	VMOVUPS      736(DI), Y13
+	VBROADCASTSS 44(AX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y14, Y13, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VBROADCASTSS 44(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y12, Y9
+	VPADDW       Y9, Y11, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y13, Y8
+	VPADDW       Y8, Y10, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VBROADCASTSS 44(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y12, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y13, Y6
+	VPADDW       Y6, Y7, Y7
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y7, Y6
+	VPADDD       Y6, Y1, Y1
+	VMOVUPS      1024(DI), Y6
+	VMOVUPS      1056(DI), Y7
+	VBROADCASTSS 64(AX), Y8
+	VBROADCASTSS 96(AX), Y9
+	VMOVUPS      (BX), Y10
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y6, Y8, Y11
+	VFMADD231PS  Y3, Y11, Y10
+	VFMADD231PS  1088(DI), Y9, Y10
+	VMOVUPS      Y10, (BX)
+	VMOVUPS      32(BX), Y3
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y7, Y8, Y8
+	VFMADD231PS  Y2, Y8, Y3
+	VFMADD231PS  1120(DI), Y9, Y3
+	VMOVUPS      Y3, 32(BX)
+	VBROADCASTSS 64(AX)(CX*1), Y2
+	VBROADCASTSS 96(AX)(CX*1), Y3
+	VMOVUPS      (BX)(SI*1), Y8
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y6, Y2, Y9
+	VFMADD231PS  Y5, Y9, Y8
+	VFMADD231PS  1088(DI), Y3, Y8
+	VMOVUPS      Y8, (BX)(SI*1)
+	VMOVUPS      32(BX)(SI*1), Y5
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y4, Y2, Y5
+	VFMADD231PS  1120(DI), Y3, Y5
+	VMOVUPS      Y5, 32(BX)(SI*1)
+	VBROADCASTSS 64(AX)(CX*2), Y2
+	VBROADCASTSS 96(AX)(CX*2), Y3
+	VMOVUPS      (BX)(SI*2), Y4
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y6, Y2, Y5
+	VFMADD231PS  Y0, Y5, Y4
+	VFMADD231PS  1088(DI), Y3, Y4
+	VMOVUPS      Y4, (BX)(SI*2)
+	VMOVUPS      32(BX)(SI*2), Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VFMADD231PS  1120(DI), Y3, Y0
+	VMOVUPS      Y0, 32(BX)(SI*2)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+256, DI
+	TESTQ        $+31, AX
+	JNZ          within
+	ADDQ         $+96, AX
+	ADDQ         $+96, DX
+	ADDQ         $+1024, DI
+
+within:
+	DECQ R8
+	JNZ  group
+	VZEROUPPER
+	RET
+
+// func avx2Q6KRound(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX2
+TEXT ·avx2Q6KRound(SB), NOSPLIT, $0-24
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF128 (CX), Y0
+	VINSERTF128    $0x01, 128(CX), Y0, Y0
+	VBROADCASTF128 16(CX), Y1
+	VINSERTF128    $0x01, 144(CX), Y1, Y1
+	VBROADCASTF128 64(CX), Y2
+	VINSERTF128    $0x01, 192(CX), Y2, Y2
+	VBROADCASTF128 80(CX), Y3
+	VINSERTF128    $0x01, 208(CX), Y3, Y3
+	VBROADCASTF128 32(CX), Y4
+	VINSERTF128    $0x01, 160(CX), Y4, Y4
+	VBROADCASTF128 48(CX), Y5
+	VINSERTF128    $0x01, 176(CX), Y5, Y5
+	VBROADCASTF128 96(CX), Y6
+	VINSERTF128    $0x01, 224(CX), Y6, Y6
+	VBROADCASTF128 112(CX), Y7
+	VINSERTF128    $0x01, 240(CX), Y7, Y7
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y0, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y1, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y2, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y3, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y4, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y5, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y6, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VANDPS         tableb41f76f1b5bf8a85<>+0(SB), Y7, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0xb1, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VSHUFPS        $0x4e, Y8, Y8, Y9
+	VPMAXSD        Y9, Y8, Y8
+	VMOVUPS        tablec3efbd09a8717825<>+0(SB), Y9
+	VMAXPS         table7281340be373cf65<>+0(SB), Y8, Y10
+	VDIVPS         Y10, Y9, Y9
+	VDIVPS         tablec3efbd09a8717825<>+0(SB), Y8, Y8
+	VMULPS         Y9, Y3, Y3
+	VCVTPS2DQ      Y3, Y3
+	VMULPS         Y9, Y2, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y3, Y2, Y2
+	VMULPS         Y9, Y1, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y0, Y0
+	VCVTPS2DQ      Y0, Y0
+	VPACKSSDW      Y1, Y0, Y0
+	VPACKSSWB      Y2, Y0, Y0
+	VMULPS         Y9, Y7, Y1
+	VCVTPS2DQ      Y1, Y1
+	VMULPS         Y9, Y6, Y2
+	VCVTPS2DQ      Y2, Y2
+	VPACKSSDW      Y1, Y2, Y1
+	VMULPS         Y9, Y5, Y2
+	VCVTPS2DQ      Y2, Y2
+	VMULPS         Y9, Y4, Y3
+	VCVTPS2DQ      Y3, Y3
+	VPACKSSDW      Y2, Y3, Y2
+	VPACKSSWB      Y1, Y2, Y1
+	VMOVUPS        Y0, (AX)
+	VMOVUPS        Y1, 32(AX)
+	VMOVUPS        Y8, 64(AX)
+	VMOVUPS        table38df9853f4efb1c5<>+0(SB), Y2
+	VPMADDUBSW     Y0, Y2, Y0
+	VPMADDUBSW     Y1, Y2, Y1
+	VPADDW         Y0, Y1, Y0
+	VPMADDWD       table0c274501c50bd5e5<>+0(SB), Y0, Y0
+	VSHUFPS        $0xb1, Y0, Y0, Y1
+	VPADDD         Y1, Y0, Y0
+	VANDPS         table84fbfb1b2e625f15<>+0(SB), Y0, Y0
+	VMOVUPS        Y0, 96(AX)
+	ADDQ           $+128, AX
+	ADDQ           $+256, CX
+	SUBQ           $+1, DX
+	CMPQ           DX, $+1
+	JGE            step
+
+step_done:
+	VZEROUPPER
+	RET
+
+DATA table0c274501c50bd5e5<>+0(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA table0c274501c50bd5e5<>+8(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA table0c274501c50bd5e5<>+16(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA table0c274501c50bd5e5<>+24(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+GLOBL table0c274501c50bd5e5<>(SB), RODATA|NOPTR, $32
+
+DATA table84fbfb1b2e625f15<>+0(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table84fbfb1b2e625f15<>+8(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table84fbfb1b2e625f15<>+16(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table84fbfb1b2e625f15<>+24(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+GLOBL table84fbfb1b2e625f15<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q6KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q6KDots1(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	PREFETCHT0     128(AX)(BX*1)
+	PREFETCHT0     192(AX)(BX*1)
+	VPBROADCASTW   208(AX), Y1
+	VCVTPH2PS      X1, Y1
+	VPMOVSXBD      192(AX), Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         Y1, Y2, Y2
+	VPMOVSXBD      200(AX), Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y1, Y3, Y1
+	VBROADCASTI128 (AX), Y3
+	VINSERTI128    $0x01, 32(AX), Y3, Y3
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y3, Y3
+	VBROADCASTI128 128(AX), Y4
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VBROADCASTI128 16(AX), Y4
+	VINSERTI128    $0x01, 48(AX), Y4, Y4
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y4, Y4
+	VBROADCASTI128 144(AX), Y5
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VPMADDUBSW     (CX), Y5, Y5
+	VPMADDUBSW     32(CX), Y3, Y3
+	VPADDW         Y5, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y4, Y4
+	VFMADD231PS    Y3, Y4, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 (AX), Y3
+	VINSERTI128    $0x01, 32(AX), Y3, Y3
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y3, Y3
+	VBROADCASTI128 128(AX), Y4
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VBROADCASTI128 16(AX), Y4
+	VINSERTI128    $0x01, 48(AX), Y4, Y4
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y4, Y4
+	VBROADCASTI128 144(AX), Y5
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y2
+	VPMADDUBSW     (CX), Y5, Y4
+	VPMADDUBSW     32(CX), Y3, Y3
+	VPADDW         Y4, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y2, Y2
+	VFMADD231PS    Y3, Y2, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y2
+	VINSERTI128    $0x01, 96(AX), Y2, Y2
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y2, Y2
+	VBROADCASTI128 160(AX), Y3
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPSLLD         $0x04, Y3, Y3
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y2, Y2
+	VBROADCASTI128 80(AX), Y3
+	VINSERTI128    $0x01, 112(AX), Y3, Y3
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y3, Y3
+	VBROADCASTI128 176(AX), Y4
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y3
+	VPERMPS        Y1, Y3, Y3
+	VPMADDUBSW     (CX), Y4, Y4
+	VPMADDUBSW     32(CX), Y2, Y2
+	VPADDW         Y4, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y3, Y3
+	VFMADD231PS    Y2, Y3, Y0
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y2
+	VINSERTI128    $0x01, 96(AX), Y2, Y2
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y2, Y2
+	VBROADCASTI128 160(AX), Y3
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPSLLD         $0x04, Y3, Y3
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y2, Y2
+	VBROADCASTI128 80(AX), Y3
+	VINSERTI128    $0x01, 112(AX), Y3, Y3
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y3, Y3
+	VBROADCASTI128 176(AX), Y4
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y3
+	VPERMPS        Y1, Y3, Y1
+	VPMADDUBSW     (CX), Y4, Y3
+	VPMADDUBSW     32(CX), Y2, Y2
+	VPADDW         Y3, Y2, Y2
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VPADDD         96(CX), Y2, Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         64(CX), Y1, Y1
+	VFMADD231PS    Y2, Y1, Y0
+	ADDQ           $+128, CX
+	ADDQ           $+210, AX
+	SUBQ           $+8, DX
+	CMPQ           DX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), DX
+	MOVQ   ahead+64(FP), BX
+	CMPQ   DX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(BX*1)
+	PREFETCHT0     64(AX)(BX*1)
+	PREFETCHT0     128(AX)(BX*1)
+	PREFETCHT0     192(AX)(BX*1)
+	VPBROADCASTW   208(AX), Y2
+	VCVTPH2PS      X2, Y2
+	VPMOVSXBD      192(AX), Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y2, Y3, Y3
+	VPMOVSXBD      200(AX), Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         Y2, Y4, Y2
+	VBROADCASTI128 (AX), Y4
+	VINSERTI128    $0x01, 32(AX), Y4, Y4
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y4, Y4
+	VBROADCASTI128 128(AX), Y5
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VBROADCASTI128 16(AX), Y5
+	VINSERTI128    $0x01, 48(AX), Y5, Y5
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y5, Y5
+	VBROADCASTI128 144(AX), Y6
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VPMADDUBSW     (CX), Y6, Y6
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y6, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX), Y5, Y5
+	VFMADD231PS    Y4, Y5, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 (AX), Y4
+	VINSERTI128    $0x01, 32(AX), Y4, Y4
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y4, Y4
+	VBROADCASTI128 128(AX), Y5
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VBROADCASTI128 16(AX), Y5
+	VINSERTI128    $0x01, 48(AX), Y5, Y5
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y5, Y5
+	VBROADCASTI128 144(AX), Y6
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y3
+	VPMADDUBSW     (CX), Y6, Y5
+	VPMADDUBSW     32(CX), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX), Y3, Y3
+	VFMADD231PS    Y4, Y3, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y3
+	VINSERTI128    $0x01, 96(AX), Y3, Y3
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y3, Y3
+	VBROADCASTI128 160(AX), Y4
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VBROADCASTI128 80(AX), Y4
+	VINSERTI128    $0x01, 112(AX), Y4, Y4
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y4, Y4
+	VBROADCASTI128 176(AX), Y5
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VPMADDUBSW     (CX), Y5, Y5
+	VPMADDUBSW     32(CX), Y3, Y3
+	VPADDW         Y5, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y4, Y4
+	VFMADD231PS    Y3, Y4, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y3
+	VINSERTI128    $0x01, 96(AX), Y3, Y3
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y3, Y3
+	VBROADCASTI128 160(AX), Y4
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VBROADCASTI128 80(AX), Y4
+	VINSERTI128    $0x01, 112(AX), Y4, Y4
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y4, Y4
+	VBROADCASTI128 176(AX), Y5
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y2
+	VPMADDUBSW     (CX), Y5, Y4
+	VPMADDUBSW     32(CX), Y3, Y3
+	VPADDW         Y4, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX), Y2, Y2
+	VFMADD231PS    Y3, Y2, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+210, AX
+	SUBQ           $+8, DX
+	CMPQ           DX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y1, Y0, Y2
+	VUNPCKHPS    Y1, Y0, Y0
+	VADDPS       Y0, Y2, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+DATA tablebdf76ac9278bcfe5<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablebdf76ac9278bcfe5<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablebdf76ac9278bcfe5<>+16(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA tablebdf76ac9278bcfe5<>+24(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+GLOBL tablebdf76ac9278bcfe5<>(SB), RODATA|NOPTR, $32
+
+DATA tablefa7c626edd9fd0c5<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablefa7c626edd9fd0c5<>+8(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA tablefa7c626edd9fd0c5<>+16(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA tablefa7c626edd9fd0c5<>+24(SB)/8, $"\x03\x00\x00\x00\x03\x00\x00\x00"
+GLOBL tablefa7c626edd9fd0c5<>(SB), RODATA|NOPTR, $32
+
+DATA tabledd4ced5e6dae6ca5<>+0(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA tabledd4ced5e6dae6ca5<>+8(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA tabledd4ced5e6dae6ca5<>+16(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA tabledd4ced5e6dae6ca5<>+24(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+GLOBL tabledd4ced5e6dae6ca5<>(SB), RODATA|NOPTR, $32
+
+DATA table8ec247af47af46e5<>+0(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table8ec247af47af46e5<>+8(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table8ec247af47af46e5<>+16(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+DATA table8ec247af47af46e5<>+24(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+GLOBL table8ec247af47af46e5<>(SB), RODATA|NOPTR, $32
+
+DATA tablecb473f54fdc347c5<>+0(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA tablecb473f54fdc347c5<>+8(SB)/8, $"\x05\x00\x00\x00\x05\x00\x00\x00"
+DATA tablecb473f54fdc347c5<>+16(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+DATA tablecb473f54fdc347c5<>+24(SB)/8, $"\a\x00\x00\x00\a\x00\x00\x00"
+GLOBL tablecb473f54fdc347c5<>(SB), RODATA|NOPTR, $32
+
+// func avx2Q6KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q6KDots2(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	PREFETCHT0     192(AX)(SI*1)
+	VPBROADCASTW   208(AX), Y2
+	VCVTPH2PS      X2, Y2
+	VPMOVSXBD      192(AX), Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         Y2, Y3, Y3
+	VPMOVSXBD      200(AX), Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         Y2, Y4, Y2
+	VBROADCASTI128 (AX), Y4
+	VINSERTI128    $0x01, 32(AX), Y4, Y4
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y4, Y4
+	VBROADCASTI128 128(AX), Y5
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VBROADCASTI128 16(AX), Y5
+	VINSERTI128    $0x01, 48(AX), Y5, Y5
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y5, Y5
+	VBROADCASTI128 144(AX), Y6
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VPMADDUBSW     (CX), Y6, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y5, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y6, Y6
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y4
+	VPADDW         Y6, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX)(DX*1), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*1), Y5, Y5
+	VFMADD231PS    Y4, Y5, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 (AX), Y4
+	VINSERTI128    $0x01, 32(AX), Y4, Y4
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y4, Y4
+	VBROADCASTI128 128(AX), Y5
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VBROADCASTI128 16(AX), Y5
+	VINSERTI128    $0x01, 48(AX), Y5, Y5
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y5, Y5
+	VBROADCASTI128 144(AX), Y6
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y3
+	VPMADDUBSW     (CX), Y6, Y5
+	VPMADDUBSW     32(CX), Y4, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX), Y3, Y7
+	VFMADD231PS    Y5, Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y6, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX)(DX*1), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*1), Y3, Y3
+	VFMADD231PS    Y4, Y3, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y3
+	VINSERTI128    $0x01, 96(AX), Y3, Y3
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y3, Y3
+	VBROADCASTI128 160(AX), Y4
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VBROADCASTI128 80(AX), Y4
+	VINSERTI128    $0x01, 112(AX), Y4, Y4
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y4, Y4
+	VBROADCASTI128 176(AX), Y5
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y4
+	VPMADDUBSW     (CX), Y5, Y6
+	VPMADDUBSW     32(CX), Y3, Y7
+	VPADDW         Y6, Y7, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y4, Y7
+	VFMADD231PS    Y6, Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y5, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y3, Y3
+	VPADDW         Y5, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX)(DX*1), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y4, Y4
+	VFMADD231PS    Y3, Y4, Y1
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y3
+	VINSERTI128    $0x01, 96(AX), Y3, Y3
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y3, Y3
+	VBROADCASTI128 160(AX), Y4
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VBROADCASTI128 80(AX), Y4
+	VINSERTI128    $0x01, 112(AX), Y4, Y4
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y4, Y4
+	VBROADCASTI128 176(AX), Y5
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y4
+	VPERMPS        Y2, Y4, Y2
+	VPMADDUBSW     (CX), Y5, Y4
+	VPMADDUBSW     32(CX), Y3, Y6
+	VPADDW         Y4, Y6, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX), Y2, Y6
+	VFMADD231PS    Y4, Y6, Y0
+	VPMADDUBSW     (CX)(DX*1), Y5, Y4
+	VPMADDUBSW     32(CX)(DX*1), Y3, Y3
+	VPADDW         Y4, Y3, Y3
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPADDD         96(CX)(DX*1), Y3, Y3
+	VCVTDQ2PS      Y3, Y3
+	VMULPS         64(CX)(DX*1), Y2, Y2
+	VFMADD231PS    Y3, Y2, Y1
+	ADDQ           $+128, CX
+	ADDQ           $+210, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	PREFETCHT0     192(AX)(SI*1)
+	VPBROADCASTW   208(AX), Y4
+	VCVTPH2PS      X4, Y4
+	VPMOVSXBD      192(AX), Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         Y4, Y5, Y5
+	VPMOVSXBD      200(AX), Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         Y4, Y6, Y4
+	VBROADCASTI128 (AX), Y6
+	VINSERTI128    $0x01, 32(AX), Y6, Y6
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y6, Y6
+	VBROADCASTI128 128(AX), Y7
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y7, Y7
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VBROADCASTI128 16(AX), Y7
+	VINSERTI128    $0x01, 48(AX), Y7, Y7
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y7, Y7
+	VBROADCASTI128 144(AX), Y8
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VPSLLD         $0x04, Y8, Y8
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VPUNPCKLQDQ    Y7, Y6, Y8
+	VPUNPCKHQDQ    Y7, Y6, Y6
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y7
+	VPMADDUBSW     (CX), Y8, Y9
+	VPMADDUBSW     32(CX), Y6, Y10
+	VPADDW         Y9, Y10, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y7, Y10
+	VFMADD231PS    Y9, Y10, Y2
+	VPMADDUBSW     (CX)(DX*1), Y8, Y8
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y6
+	VPADDW         Y8, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*1), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y7, Y7
+	VFMADD231PS    Y6, Y7, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 (AX), Y6
+	VINSERTI128    $0x01, 32(AX), Y6, Y6
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y6, Y6
+	VBROADCASTI128 128(AX), Y7
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y7, Y7
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VBROADCASTI128 16(AX), Y7
+	VINSERTI128    $0x01, 48(AX), Y7, Y7
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y7, Y7
+	VBROADCASTI128 144(AX), Y8
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VPSLLD         $0x04, Y8, Y8
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VPUNPCKLQDQ    Y7, Y6, Y8
+	VPUNPCKHQDQ    Y7, Y6, Y6
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y7
+	VPERMPS        Y5, Y7, Y5
+	VPMADDUBSW     (CX), Y8, Y7
+	VPMADDUBSW     32(CX), Y6, Y9
+	VPADDW         Y7, Y9, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y5, Y9
+	VFMADD231PS    Y7, Y9, Y2
+	VPMADDUBSW     (CX)(DX*1), Y8, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y6, Y6
+	VPADDW         Y7, Y6, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*1), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y5, Y5
+	VFMADD231PS    Y6, Y5, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y5
+	VINSERTI128    $0x01, 96(AX), Y5, Y5
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y5, Y5
+	VBROADCASTI128 160(AX), Y6
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VBROADCASTI128 80(AX), Y6
+	VINSERTI128    $0x01, 112(AX), Y6, Y6
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y6, Y6
+	VBROADCASTI128 176(AX), Y7
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y7, Y7
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VPMADDUBSW     (CX), Y7, Y8
+	VPMADDUBSW     32(CX), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(CX), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y2
+	VPMADDUBSW     (CX)(DX*1), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y7, Y5, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX)(DX*1), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y6, Y6
+	VFMADD231PS    Y5, Y6, Y3
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y5
+	VINSERTI128    $0x01, 96(AX), Y5, Y5
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y5, Y5
+	VBROADCASTI128 160(AX), Y6
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VBROADCASTI128 80(AX), Y6
+	VINSERTI128    $0x01, 112(AX), Y6, Y6
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y6, Y6
+	VBROADCASTI128 176(AX), Y7
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y7, Y7
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y4
+	VPMADDUBSW     (CX), Y7, Y6
+	VPMADDUBSW     32(CX), Y5, Y8
+	VPADDW         Y6, Y8, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y4, Y8
+	VFMADD231PS    Y6, Y8, Y2
+	VPMADDUBSW     (CX)(DX*1), Y7, Y6
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y5
+	VPADDW         Y6, Y5, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX)(DX*1), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y4, Y4
+	VFMADD231PS    Y5, Y4, Y3
+	ADDQ           $+128, CX
+	ADDQ           $+210, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y2, Y0, Y4
+	VUNPCKHPS    Y2, Y0, Y0
+	VADDPS       Y0, Y4, Y0
+	VEXTRACTF128 $0x01, Y0, X2
+	VADDPS       X2, X0, X0
+	VMOVHLPS     X0, X0, X2
+	VADDPS       X2, X0, X0
+	VMOVSD       (AX), X2
+	VADDPS       X2, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y3, Y1, Y0
+	VUNPCKHPS    Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q6KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, FMA3, MMX+
+TEXT ·avx2Q6KDots3(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	PREFETCHT0     192(AX)(SI*1)
+	VPBROADCASTW   208(AX), Y3
+	VCVTPH2PS      X3, Y3
+	VPMOVSXBD      192(AX), Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         Y3, Y4, Y4
+	VPMOVSXBD      200(AX), Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         Y3, Y5, Y3
+	VBROADCASTI128 (AX), Y5
+	VINSERTI128    $0x01, 32(AX), Y5, Y5
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y5, Y5
+	VBROADCASTI128 128(AX), Y6
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VBROADCASTI128 16(AX), Y6
+	VINSERTI128    $0x01, 48(AX), Y6, Y6
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y6, Y6
+	VBROADCASTI128 144(AX), Y7
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y7, Y7
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y6
+	VPMADDUBSW     (CX), Y7, Y8
+	VPMADDUBSW     32(CX), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(CX), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y0
+	VPMADDUBSW     (CX)(DX*1), Y7, Y8
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y9
+	VPADDW         Y8, Y9, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(CX)(DX*1), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX)(DX*1), Y6, Y9
+	VFMADD231PS    Y8, Y9, Y1
+	VPMADDUBSW     (CX)(DX*2), Y7, Y7
+	VPMADDUBSW     32(CX)(DX*2), Y5, Y5
+	VPADDW         Y7, Y5, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX)(DX*2), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*2), Y6, Y6
+	VFMADD231PS    Y5, Y6, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 (AX), Y5
+	VINSERTI128    $0x01, 32(AX), Y5, Y5
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y5, Y5
+	VBROADCASTI128 128(AX), Y6
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VBROADCASTI128 16(AX), Y6
+	VINSERTI128    $0x01, 48(AX), Y6, Y6
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y6, Y6
+	VBROADCASTI128 144(AX), Y7
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y7, Y7
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y6, Y6
+	VPSLLD         $0x04, Y7, Y7
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y7, Y7
+	VORPS          Y7, Y6, Y6
+	VPUNPCKLQDQ    Y6, Y5, Y7
+	VPUNPCKHQDQ    Y6, Y5, Y5
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y6
+	VPERMPS        Y4, Y6, Y4
+	VPMADDUBSW     (CX), Y7, Y6
+	VPMADDUBSW     32(CX), Y5, Y8
+	VPADDW         Y6, Y8, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX), Y4, Y8
+	VFMADD231PS    Y6, Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y7, Y6
+	VPMADDUBSW     32(CX)(DX*1), Y5, Y8
+	VPADDW         Y6, Y8, Y6
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD         96(CX)(DX*1), Y6, Y6
+	VCVTDQ2PS      Y6, Y6
+	VMULPS         64(CX)(DX*1), Y4, Y8
+	VFMADD231PS    Y6, Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y7, Y6
+	VPMADDUBSW     32(CX)(DX*2), Y5, Y5
+	VPADDW         Y6, Y5, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX)(DX*2), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*2), Y4, Y4
+	VFMADD231PS    Y5, Y4, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y4
+	VINSERTI128    $0x01, 96(AX), Y4, Y4
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y4, Y4
+	VBROADCASTI128 160(AX), Y5
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VBROADCASTI128 80(AX), Y5
+	VINSERTI128    $0x01, 112(AX), Y5, Y5
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y5, Y5
+	VBROADCASTI128 176(AX), Y6
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y5
+	VPMADDUBSW     (CX), Y6, Y7
+	VPMADDUBSW     32(CX), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX), Y5, Y8
+	VFMADD231PS    Y7, Y8, Y0
+	VPMADDUBSW     (CX)(DX*1), Y6, Y7
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y8
+	VPADDW         Y7, Y8, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*1), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*1), Y5, Y8
+	VFMADD231PS    Y7, Y8, Y1
+	VPMADDUBSW     (CX)(DX*2), Y6, Y6
+	VPMADDUBSW     32(CX)(DX*2), Y4, Y4
+	VPADDW         Y6, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX)(DX*2), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y5, Y5
+	VFMADD231PS    Y4, Y5, Y2
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y4
+	VINSERTI128    $0x01, 96(AX), Y4, Y4
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y4, Y4
+	VBROADCASTI128 160(AX), Y5
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y5, Y5
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y4, Y4
+	VPSLLD         $0x04, Y5, Y5
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y5, Y5
+	VORPS          Y5, Y4, Y4
+	VBROADCASTI128 80(AX), Y5
+	VINSERTI128    $0x01, 112(AX), Y5, Y5
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y5, Y5
+	VBROADCASTI128 176(AX), Y6
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y6, Y6
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y5, Y5
+	VPSLLD         $0x04, Y6, Y6
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y6, Y6
+	VORPS          Y6, Y5, Y5
+	VPUNPCKLQDQ    Y5, Y4, Y6
+	VPUNPCKHQDQ    Y5, Y4, Y4
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y5
+	VPERMPS        Y3, Y5, Y3
+	VPMADDUBSW     (CX), Y6, Y5
+	VPMADDUBSW     32(CX), Y4, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX), Y3, Y7
+	VFMADD231PS    Y5, Y7, Y0
+	VPMADDUBSW     (CX)(DX*1), Y6, Y5
+	VPMADDUBSW     32(CX)(DX*1), Y4, Y7
+	VPADDW         Y5, Y7, Y5
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPADDD         96(CX)(DX*1), Y5, Y5
+	VCVTDQ2PS      Y5, Y5
+	VMULPS         64(CX)(DX*1), Y3, Y7
+	VFMADD231PS    Y5, Y7, Y1
+	VPMADDUBSW     (CX)(DX*2), Y6, Y5
+	VPMADDUBSW     32(CX)(DX*2), Y4, Y4
+	VPADDW         Y5, Y4, Y4
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VPADDD         96(CX)(DX*2), Y4, Y4
+	VCVTDQ2PS      Y4, Y4
+	VMULPS         64(CX)(DX*2), Y3, Y3
+	VFMADD231PS    Y4, Y3, Y2
+	ADDQ           $+128, CX
+	ADDQ           $+210, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups0
+
+groups0_done:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	MOVQ   x+8(FP), CX
+	MOVQ   xRow+48(FP), DX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups1_done
+
+groups1:
+	PREFETCHT0     (AX)(SI*1)
+	PREFETCHT0     64(AX)(SI*1)
+	PREFETCHT0     128(AX)(SI*1)
+	PREFETCHT0     192(AX)(SI*1)
+	VPBROADCASTW   208(AX), Y6
+	VCVTPH2PS      X6, Y6
+	VPMOVSXBD      192(AX), Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         Y6, Y7, Y7
+	VPMOVSXBD      200(AX), Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         Y6, Y8, Y6
+	VBROADCASTI128 (AX), Y8
+	VINSERTI128    $0x01, 32(AX), Y8, Y8
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y8, Y8
+	VBROADCASTI128 128(AX), Y9
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y8
+	VPSLLD         $0x04, Y9, Y9
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y8, Y8
+	VBROADCASTI128 16(AX), Y9
+	VINSERTI128    $0x01, 48(AX), Y9, Y9
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y9, Y9
+	VBROADCASTI128 144(AX), Y10
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y10, Y10
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VPSLLD         $0x04, Y10, Y10
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y10, Y10
+	VORPS          Y10, Y9, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y9
+	VPERMPS        Y7, Y9, Y9
+	VPMADDUBSW     (CX), Y10, Y11
+	VPMADDUBSW     32(CX), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX), Y9, Y12
+	VFMADD231PS    Y11, Y12, Y3
+	VPMADDUBSW     (CX)(DX*1), Y10, Y11
+	VPMADDUBSW     32(CX)(DX*1), Y8, Y12
+	VPADDW         Y11, Y12, Y11
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y11, Y11
+	VPADDD         96(CX)(DX*1), Y11, Y11
+	VCVTDQ2PS      Y11, Y11
+	VMULPS         64(CX)(DX*1), Y9, Y12
+	VFMADD231PS    Y11, Y12, Y4
+	VPMADDUBSW     (CX)(DX*2), Y10, Y10
+	VPMADDUBSW     32(CX)(DX*2), Y8, Y8
+	VPADDW         Y10, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(CX)(DX*2), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX)(DX*2), Y9, Y9
+	VFMADD231PS    Y8, Y9, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 (AX), Y8
+	VINSERTI128    $0x01, 32(AX), Y8, Y8
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y8, Y8
+	VBROADCASTI128 128(AX), Y9
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y8
+	VPSLLD         $0x04, Y9, Y9
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y8, Y8
+	VBROADCASTI128 16(AX), Y9
+	VINSERTI128    $0x01, 48(AX), Y9, Y9
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y9, Y9
+	VBROADCASTI128 144(AX), Y10
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y10, Y10
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y9, Y9
+	VPSLLD         $0x04, Y10, Y10
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y10, Y10
+	VORPS          Y10, Y9, Y9
+	VPUNPCKLQDQ    Y9, Y8, Y10
+	VPUNPCKHQDQ    Y9, Y8, Y8
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y9
+	VPERMPS        Y7, Y9, Y7
+	VPMADDUBSW     (CX), Y10, Y9
+	VPMADDUBSW     32(CX), Y8, Y11
+	VPADDW         Y9, Y11, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX), Y7, Y11
+	VFMADD231PS    Y9, Y11, Y3
+	VPMADDUBSW     (CX)(DX*1), Y10, Y9
+	VPMADDUBSW     32(CX)(DX*1), Y8, Y11
+	VPADDW         Y9, Y11, Y9
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD         96(CX)(DX*1), Y9, Y9
+	VCVTDQ2PS      Y9, Y9
+	VMULPS         64(CX)(DX*1), Y7, Y11
+	VFMADD231PS    Y9, Y11, Y4
+	VPMADDUBSW     (CX)(DX*2), Y10, Y9
+	VPMADDUBSW     32(CX)(DX*2), Y8, Y8
+	VPADDW         Y9, Y8, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(CX)(DX*2), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX)(DX*2), Y7, Y7
+	VFMADD231PS    Y8, Y7, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y7
+	VINSERTI128    $0x01, 96(AX), Y7, Y7
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y7, Y7
+	VBROADCASTI128 160(AX), Y8
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VPSLLD         $0x04, Y8, Y8
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VBROADCASTI128 80(AX), Y8
+	VINSERTI128    $0x01, 112(AX), Y8, Y8
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y8, Y8
+	VBROADCASTI128 176(AX), Y9
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y8
+	VPSLLD         $0x04, Y9, Y9
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y8, Y8
+	VPUNPCKLQDQ    Y8, Y7, Y9
+	VPUNPCKHQDQ    Y8, Y7, Y7
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y8
+	VPMADDUBSW     (CX), Y9, Y10
+	VPMADDUBSW     32(CX), Y7, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD         96(CX), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y3
+	VPMADDUBSW     (CX)(DX*1), Y9, Y10
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y11
+	VPADDW         Y10, Y11, Y10
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y10, Y10
+	VPADDD         96(CX)(DX*1), Y10, Y10
+	VCVTDQ2PS      Y10, Y10
+	VMULPS         64(CX)(DX*1), Y8, Y11
+	VFMADD231PS    Y10, Y11, Y4
+	VPMADDUBSW     (CX)(DX*2), Y9, Y9
+	VPMADDUBSW     32(CX)(DX*2), Y7, Y7
+	VPADDW         Y9, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*2), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y8, Y8
+	VFMADD231PS    Y7, Y8, Y5
+	ADDQ           $+128, CX
+	VBROADCASTI128 64(AX), Y7
+	VINSERTI128    $0x01, 96(AX), Y7, Y7
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y7, Y7
+	VBROADCASTI128 160(AX), Y8
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y8, Y8
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y7, Y7
+	VPSLLD         $0x04, Y8, Y8
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y8, Y8
+	VORPS          Y8, Y7, Y7
+	VBROADCASTI128 80(AX), Y8
+	VINSERTI128    $0x01, 112(AX), Y8, Y8
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y8, Y8
+	VBROADCASTI128 176(AX), Y9
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y9, Y9
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y8, Y8
+	VPSLLD         $0x04, Y9, Y9
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y9, Y9
+	VORPS          Y9, Y8, Y8
+	VPUNPCKLQDQ    Y8, Y7, Y9
+	VPUNPCKHQDQ    Y8, Y7, Y7
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y8
+	VPERMPS        Y6, Y8, Y6
+	VPMADDUBSW     (CX), Y9, Y8
+	VPMADDUBSW     32(CX), Y7, Y10
+	VPADDW         Y8, Y10, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(CX), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX), Y6, Y10
+	VFMADD231PS    Y8, Y10, Y3
+	VPMADDUBSW     (CX)(DX*1), Y9, Y8
+	VPMADDUBSW     32(CX)(DX*1), Y7, Y10
+	VPADDW         Y8, Y10, Y8
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD         96(CX)(DX*1), Y8, Y8
+	VCVTDQ2PS      Y8, Y8
+	VMULPS         64(CX)(DX*1), Y6, Y10
+	VFMADD231PS    Y8, Y10, Y4
+	VPMADDUBSW     (CX)(DX*2), Y9, Y8
+	VPMADDUBSW     32(CX)(DX*2), Y7, Y7
+	VPADDW         Y8, Y7, Y7
+	VPMADDWD       table62f69d9a386fc465<>+0(SB), Y7, Y7
+	VPADDD         96(CX)(DX*2), Y7, Y7
+	VCVTDQ2PS      Y7, Y7
+	VMULPS         64(CX)(DX*2), Y6, Y6
+	VFMADD231PS    Y7, Y6, Y5
+	ADDQ           $+128, CX
+	ADDQ           $+210, AX
+	SUBQ           $+8, BX
+	CMPQ           BX, $+8
+	JGE            groups1
+
+groups1_done:
+	MOVQ         sums+0(FP), AX
+	VUNPCKLPS    Y3, Y0, Y6
+	VUNPCKHPS    Y3, Y0, Y0
+	VADDPS       Y0, Y6, Y0
+	VEXTRACTF128 $0x01, Y0, X3
+	VADDPS       X3, X0, X0
+	VMOVHLPS     X0, X0, X3
+	VADDPS       X3, X0, X0
+	VMOVSD       (AX), X3
+	VADDPS       X3, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y4, Y1, Y0
+	VUNPCKHPS    Y4, Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         sumsRow+40(FP), AX
+	VUNPCKLPS    Y5, Y2, Y0
+	VUNPCKHPS    Y5, Y2, Y1
+	VADDPS       Y1, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSD       (AX), X1
+	VADDPS       X1, X0, X0
+	VMOVSD       X0, (AX)
+	ADDQ         $+8, sums+0(FP)
+	SUBQ         $+2, cols+32(FP)
+	JG           pair
+	VZEROUPPER
+	RET
+
+// func avx2Q6KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX2, F16C, MMX+
+TEXT ·avx2Q6KUnpack(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+8
+	JL   groups_done
+
+groups:
+	PREFETCHT0     (SI)(R8*1)
+	PREFETCHT0     64(SI)(R8*1)
+	PREFETCHT0     128(SI)(R8*1)
+	PREFETCHT0     192(SI)(R8*1)
+	VPBROADCASTW   208(SI), Y0
+	VCVTPH2PS      X0, Y0
+	VPMOVSXBD      192(SI), Y1
+	VCVTDQ2PS      Y1, Y1
+	VMULPS         Y0, Y1, Y1
+	VPMOVSXBD      200(SI), Y2
+	VCVTDQ2PS      Y2, Y2
+	VMULPS         Y0, Y2, Y0
+	VBROADCASTI128 (SI), Y2
+	VINSERTI128    $0x01, 32(SI), Y2, Y2
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y2, Y2
+	VBROADCASTI128 128(SI), Y3
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPSLLD         $0x04, Y3, Y3
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y2, Y2
+	VBROADCASTI128 16(SI), Y3
+	VINSERTI128    $0x01, 48(SI), Y3, Y3
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y3, Y3
+	VBROADCASTI128 144(SI), Y4
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y3
+	VPERMPS        Y1, Y3, Y3
+	VMOVUPS        Y4, (BX)
+	VMOVUPS        Y2, 32(BX)
+	VMOVUPS        Y3, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 (SI), Y2
+	VINSERTI128    $0x01, 32(SI), Y2, Y2
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y2, Y2
+	VBROADCASTI128 128(SI), Y3
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPSLLD         $0x04, Y3, Y3
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y2, Y2
+	VBROADCASTI128 16(SI), Y3
+	VINSERTI128    $0x01, 48(SI), Y3, Y3
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y3, Y3
+	VBROADCASTI128 144(SI), Y4
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y4, Y4
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y3, Y3
+	VPSLLD         $0x04, Y4, Y4
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y4, Y4
+	VORPS          Y4, Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y3
+	VPERMPS        Y1, Y3, Y1
+	VMOVUPS        Y4, (BX)
+	VMOVUPS        Y2, 32(BX)
+	VMOVUPS        Y1, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 64(SI), Y1
+	VINSERTI128    $0x01, 96(SI), Y1, Y1
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y1, Y1
+	VBROADCASTI128 160(SI), Y2
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VPSLLD         $0x04, Y2, Y2
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y2, Y2
+	VORPS          Y2, Y1, Y1
+	VBROADCASTI128 80(SI), Y2
+	VINSERTI128    $0x01, 112(SI), Y2, Y2
+	VPSRLVD        table0c8210784d8af5a5<>+0(SB), Y2, Y2
+	VBROADCASTI128 176(SI), Y3
+	VPSRLVD        tablebdf76ac9278bcfe5<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPSLLD         $0x04, Y3, Y3
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y2, Y2
+	VPUNPCKLQDQ    Y2, Y1, Y3
+	VPUNPCKHQDQ    Y2, Y1, Y1
+	VMOVUPS        tablefa7c626edd9fd0c5<>+0(SB), Y2
+	VPERMPS        Y0, Y2, Y2
+	VMOVUPS        Y3, (BX)
+	VMOVUPS        Y1, 32(BX)
+	VMOVUPS        Y2, 64(BX)
+	ADDQ           $+96, BX
+	VBROADCASTI128 64(SI), Y1
+	VINSERTI128    $0x01, 96(SI), Y1, Y1
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y1, Y1
+	VBROADCASTI128 160(SI), Y2
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y2, Y2
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y1, Y1
+	VPSLLD         $0x04, Y2, Y2
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y2, Y2
+	VORPS          Y2, Y1, Y1
+	VBROADCASTI128 80(SI), Y2
+	VINSERTI128    $0x01, 112(SI), Y2, Y2
+	VPSRLVD        tabledd4ced5e6dae6ca5<>+0(SB), Y2, Y2
+	VBROADCASTI128 176(SI), Y3
+	VPSRLVD        table8ec247af47af46e5<>+0(SB), Y3, Y3
+	VANDPS         tablecba3930f97ea0ec5<>+0(SB), Y2, Y2
+	VPSLLD         $0x04, Y3, Y3
+	VANDPS         table7c02c15d9cbe35a5<>+0(SB), Y3, Y3
+	VORPS          Y3, Y2, Y2
+	VPUNPCKLQDQ    Y2, Y1, Y3
+	VPUNPCKHQDQ    Y2, Y1, Y1
+	VMOVUPS        tablecb473f54fdc347c5<>+0(SB), Y2
+	VPERMPS        Y0, Y2, Y0
+	VMOVUPS        Y3, (BX)
+	VMOVUPS        Y1, 32(BX)
+	VMOVUPS        Y0, 64(BX)
+	ADDQ           $+96, BX
+	ADDQ           $+210, SI
+	SUBQ           $+8, DI
+	CMPQ           DI, $+8
+	JGE            groups
+
+groups_done:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+// func avx2Q6KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX2, FMA3
+TEXT ·avx2Q6KTile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), DI
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Y0, Y0, Y0
+	VMOVUPS Y0, (BX)
+	VMOVUPS Y0, 32(BX)
+	VMOVUPS Y0, (BX)(SI*1)
+	VMOVUPS Y0, 32(BX)(SI*1)
+	VMOVUPS Y0, (BX)(SI*2)
+	VMOVUPS Y0, 32(BX)(SI*2)
+
+cleared:
+	MOVQ groups+24(FP), R8
+
+group:
+	VMOVUPS      (DI), Y0
+	VMOVUPS      32(DI), Y1
+	VBROADCASTSS (AX), Y2
+	VPMADDUBSW   Y2, Y0, Y3
+	VPMADDUBSW   Y2, Y1, Y2
+	VBROADCASTSS (AX)(CX*1), Y4
+	VPMADDUBSW   Y4, Y0, Y5
+	VPMADDUBSW   Y4, Y1, Y4
+	VBROADCASTSS (AX)(CX*2), Y6
+	VPMADDUBSW   Y6, Y0, Y0
+	VPMADDUBSW   Y6, Y1, Y1
+	VMOVUPS      512(DI), Y6
+	VMOVUPS      544(DI), Y7
+	VBROADCASTSS 32(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VBROADCASTSS 32(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VBROADCASTSS 32(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VMOVUPS      64(DI), Y6
+	VMOVUPS      96(DI), Y7
+	VBROADCASTSS 4(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPMADDUBSW   Y8, Y7, Y8
+	VBROADCASTSS 4(AX)(CX*1), Y10
+	VPMADDUBSW   Y10, Y6, Y11
+	VPMADDUBSW   Y10, Y7, Y10
+	VBROADCASTSS 4(AX)(CX*2), Y12
+	VPMADDUBSW   Y12, Y6, Y6
+	VPMADDUBSW   Y12, Y7, Y7
+	VMOVUPS      576(DI), Y12
+	VMOVUPS      608(DI), Y13
+	VBROADCASTSS 36(AX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y14, Y13, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VBROADCASTSS 36(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y12, Y9
+	VPADDW       Y9, Y11, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y13, Y8
+	VPADDW       Y8, Y10, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VBROADCASTSS 36(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y12, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y13, Y6
+	VPADDW       Y6, Y7, Y7
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y7, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 96(AX), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 96(AX)(CX*1), Y6
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y6, Y4, Y4
+	VBROADCASTSS 96(AX)(CX*2), Y6
+	VPADDD       Y6, Y0, Y0
+	VPADDD       Y6, Y1, Y1
+	VMOVUPS      1024(DI), Y6
+	VMOVUPS      1056(DI), Y7
+	VBROADCASTSS 64(AX), Y8
+	VMOVUPS      (BX), Y9
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y6, Y8, Y10
+	VFMADD231PS  Y3, Y10, Y9
+	VMOVUPS      Y9, (BX)
+	VMOVUPS      32(BX), Y3
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y7, Y8, Y8
+	VFMADD231PS  Y2, Y8, Y3
+	VMOVUPS      Y3, 32(BX)
+	VBROADCASTSS 64(AX)(CX*1), Y2
+	VMOVUPS      (BX)(SI*1), Y3
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y6, Y2, Y8
+	VFMADD231PS  Y5, Y8, Y3
+	VMOVUPS      Y3, (BX)(SI*1)
+	VMOVUPS      32(BX)(SI*1), Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y4, Y2, Y3
+	VMOVUPS      Y3, 32(BX)(SI*1)
+	VBROADCASTSS 64(AX)(CX*2), Y2
+	VMOVUPS      (BX)(SI*2), Y3
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y6, Y2, Y4
+	VFMADD231PS  Y0, Y4, Y3
+	VMOVUPS      Y3, (BX)(SI*2)
+	VMOVUPS      32(BX)(SI*2), Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y0, 32(BX)(SI*2)
+	VMOVUPS      128(DI), Y0
+	VMOVUPS      160(DI), Y1
+	VBROADCASTSS 8(AX), Y2
+	VPMADDUBSW   Y2, Y0, Y3
+	VPMADDUBSW   Y2, Y1, Y2
+	VBROADCASTSS 8(AX)(CX*1), Y4
+	VPMADDUBSW   Y4, Y0, Y5
+	VPMADDUBSW   Y4, Y1, Y4
+	VBROADCASTSS 8(AX)(CX*2), Y6
+	VPMADDUBSW   Y6, Y0, Y0
+	VPMADDUBSW   Y6, Y1, Y1
+	VMOVUPS      640(DI), Y6
+	VMOVUPS      672(DI), Y7
+	VBROADCASTSS 40(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y3, Y3
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y3, Y3
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y2, Y2
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y2, Y2
+	VBROADCASTSS 40(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPADDW       Y9, Y5, Y5
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y5, Y5
+	VPMADDUBSW   Y8, Y7, Y8
+	VPADDW       Y8, Y4, Y4
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y4, Y4
+	VBROADCASTSS 40(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y6, Y6
+	VPADDW       Y6, Y0, Y0
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y0, Y0
+	VPMADDUBSW   Y8, Y7, Y6
+	VPADDW       Y6, Y1, Y1
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y1, Y1
+	VMOVUPS      192(DI), Y6
+	VMOVUPS      224(DI), Y7
+	VBROADCASTSS 12(AX), Y8
+	VPMADDUBSW   Y8, Y6, Y9
+	VPMADDUBSW   Y8, Y7, Y8
+	VBROADCASTSS 12(AX)(CX*1), Y10
+	VPMADDUBSW   Y10, Y6, Y11
+	VPMADDUBSW   Y10, Y7, Y10
+	VBROADCASTSS 12(AX)(CX*2), Y12
+	VPMADDUBSW   Y12, Y6, Y6
+	VPMADDUBSW   Y12, Y7, Y7
+	VMOVUPS      704(DI), Y12
+	VMOVUPS      736(DI), Y13
+	VBROADCASTSS 44(AX), Y14
+	VPMADDUBSW   Y14, Y12, Y15
+	VPADDW       Y15, Y9, Y9
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y9, Y9
+	VPADDD       Y9, Y3, Y3
+	VPMADDUBSW   Y14, Y13, Y9
+	VPADDW       Y9, Y8, Y8
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y8, Y8
+	VPADDD       Y8, Y2, Y2
+	VBROADCASTSS 44(AX)(CX*1), Y8
+	VPMADDUBSW   Y8, Y12, Y9
+	VPADDW       Y9, Y11, Y11
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y11, Y9
+	VPADDD       Y9, Y5, Y5
+	VPMADDUBSW   Y8, Y13, Y8
+	VPADDW       Y8, Y10, Y10
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y10, Y8
+	VPADDD       Y8, Y4, Y4
+	VBROADCASTSS 44(AX)(CX*2), Y8
+	VPMADDUBSW   Y8, Y12, Y9
+	VPADDW       Y9, Y6, Y6
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y6, Y6
+	VPADDD       Y6, Y0, Y0
+	VPMADDUBSW   Y8, Y13, Y6
+	VPADDW       Y6, Y7, Y7
+	VPMADDWD     table62f69d9a386fc465<>+0(SB), Y7, Y6
+	VPADDD       Y6, Y1, Y1
+	VBROADCASTSS 104(AX), Y6
+	VPADDD       Y6, Y3, Y3
+	VPADDD       Y6, Y2, Y2
+	VBROADCASTSS 104(AX)(CX*1), Y6
+	VPADDD       Y6, Y5, Y5
+	VPADDD       Y6, Y4, Y4
+	VBROADCASTSS 104(AX)(CX*2), Y6
+	VPADDD       Y6, Y0, Y0
+	VPADDD       Y6, Y1, Y1
+	VMOVUPS      1152(DI), Y6
+	VMOVUPS      1184(DI), Y7
+	VBROADCASTSS 72(AX), Y8
+	VMOVUPS      (BX), Y9
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       Y6, Y8, Y10
+	VFMADD231PS  Y3, Y10, Y9
+	VMOVUPS      Y9, (BX)
+	VMOVUPS      32(BX), Y3
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       Y7, Y8, Y8
+	VFMADD231PS  Y2, Y8, Y3
+	VMOVUPS      Y3, 32(BX)
+	VBROADCASTSS 72(AX)(CX*1), Y2
+	VMOVUPS      (BX)(SI*1), Y3
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       Y6, Y2, Y8
+	VFMADD231PS  Y5, Y8, Y3
+	VMOVUPS      Y3, (BX)(SI*1)
+	VMOVUPS      32(BX)(SI*1), Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y4, Y2, Y3
+	VMOVUPS      Y3, 32(BX)(SI*1)
+	VBROADCASTSS 72(AX)(CX*2), Y2
+	VMOVUPS      (BX)(SI*2), Y3
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       Y6, Y2, Y4
+	VFMADD231PS  Y0, Y4, Y3
+	VMOVUPS      Y3, (BX)(SI*2)
+	VMOVUPS      32(BX)(SI*2), Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       Y7, Y2, Y2
+	VFMADD231PS  Y1, Y2, Y0
+	VMOVUPS      Y0, 32(BX)(SI*2)
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+256, DI
+	TESTQ        $+31, AX
+	JNZ          within
+	ADDQ         $+96, AX
+	ADDQ         $+96, DX
+	ADDQ         $+1024, DI
+
+within:
+	DECQ R8
+	JNZ  group
+	VZEROUPPER
+	RET
+
 // func avx512Uniform(out []float32, words []uint32, low float32, high float32)
 // Requires: AVX, AVX512F
 TEXT ·avx512Uniform(SB), NOSPLIT, $0-56
@@ -65777,6 +75213,19685 @@ row_passed:
 	JGE  row
 
 row_done:
+	VZEROUPPER
+	RET
+
+// func avx512Q80Round(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512Q80Round(SB), NOSPLIT, $0-24
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF32X4 (CX), Z0
+	VINSERTF32X4    $0x01, 128(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 256(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 384(CX), Z0, Z0
+	VBROADCASTF32X4 16(CX), Z1
+	VINSERTF32X4    $0x01, 144(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 272(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 400(CX), Z1, Z1
+	VBROADCASTF32X4 32(CX), Z2
+	VINSERTF32X4    $0x01, 160(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 288(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 416(CX), Z2, Z2
+	VBROADCASTF32X4 48(CX), Z3
+	VINSERTF32X4    $0x01, 176(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 304(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 432(CX), Z3, Z3
+	VBROADCASTF32X4 64(CX), Z4
+	VINSERTF32X4    $0x01, 192(CX), Z4, Z4
+	VINSERTF32X4    $0x02, 320(CX), Z4, Z4
+	VINSERTF32X4    $0x03, 448(CX), Z4, Z4
+	VBROADCASTF32X4 80(CX), Z5
+	VINSERTF32X4    $0x01, 208(CX), Z5, Z5
+	VINSERTF32X4    $0x02, 336(CX), Z5, Z5
+	VINSERTF32X4    $0x03, 464(CX), Z5, Z5
+	VBROADCASTF32X4 96(CX), Z6
+	VINSERTF32X4    $0x01, 224(CX), Z6, Z6
+	VINSERTF32X4    $0x02, 352(CX), Z6, Z6
+	VINSERTF32X4    $0x03, 480(CX), Z6, Z6
+	VBROADCASTF32X4 112(CX), Z7
+	VINSERTF32X4    $0x01, 240(CX), Z7, Z7
+	VINSERTF32X4    $0x02, 368(CX), Z7, Z7
+	VINSERTF32X4    $0x03, 496(CX), Z7, Z7
+	VANDPS          Z8, Z0, Z9
+	VANDPS          Z8, Z1, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z2, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z3, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z4, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z5, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z6, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z7, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0xb1, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0x4e, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VMAXPS          Z12, Z9, Z10
+	VDIVPS          Z10, Z11, Z10
+	VDIVPS          Z11, Z9, Z9
+	VMULPS          Z10, Z3, Z3
+	VCVTPS2DQ       Z3, Z3
+	VMULPS          Z10, Z2, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z3, Z2, Z2
+	VMULPS          Z10, Z1, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z0, Z0
+	VCVTPS2DQ       Z0, Z0
+	VPACKSSDW       Z1, Z0, Z0
+	VPACKSSWB       Z2, Z0, Z0
+	VMULPS          Z10, Z7, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z6, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z1, Z2, Z1
+	VMULPS          Z10, Z5, Z2
+	VCVTPS2DQ       Z2, Z2
+	VMULPS          Z10, Z4, Z3
+	VCVTPS2DQ       Z3, Z3
+	VPACKSSDW       Z2, Z3, Z2
+	VPACKSSWB       Z1, Z2, Z1
+	VMOVUPS         Z0, (AX)
+	VMOVUPS         Z1, 64(AX)
+	VMOVUPS         Z9, 128(AX)
+	VPMADDUBSW      Z0, Z13, Z0
+	VPMADDUBSW      Z1, Z13, Z1
+	VPADDW          Z0, Z1, Z0
+	VPMADDWD        Z14, Z0, Z0
+	VSHUFPS         $0xb1, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VSHUFPS         $0x4e, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VANDPS          Z15, Z0, Z0
+	VMOVUPS         Z0, 192(AX)
+	ADDQ            $+256, AX
+	ADDQ            $+512, CX
+	SUBQ            $+1, DX
+	CMPQ            DX, $+1
+	JGE             step
+
+step_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table6b5ec4a9dc48e7e5<>+0(SB), Z8
+	VMOVUPS table6791aeda77ab4d25<>+0(SB), Z11
+	VMOVUPS tablebe0ea546e69888a5<>+0(SB), Z12
+	VMOVUPS tableea7805377dec9065<>+0(SB), Z13
+	VMOVUPS tablee497acee4a6d50a5<>+0(SB), Z14
+	VMOVUPS table42ebe07740360e95<>+0(SB), Z15
+	JMP     body
+
+DATA table6b5ec4a9dc48e7e5<>+0(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA table6b5ec4a9dc48e7e5<>+8(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA table6b5ec4a9dc48e7e5<>+16(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA table6b5ec4a9dc48e7e5<>+24(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA table6b5ec4a9dc48e7e5<>+32(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA table6b5ec4a9dc48e7e5<>+40(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA table6b5ec4a9dc48e7e5<>+48(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+DATA table6b5ec4a9dc48e7e5<>+56(SB)/8, $"\xff\xff\xff\x7f\xff\xff\xff\x7f"
+GLOBL table6b5ec4a9dc48e7e5<>(SB), RODATA|NOPTR, $64
+
+DATA table6791aeda77ab4d25<>+0(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA table6791aeda77ab4d25<>+8(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA table6791aeda77ab4d25<>+16(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA table6791aeda77ab4d25<>+24(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA table6791aeda77ab4d25<>+32(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA table6791aeda77ab4d25<>+40(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA table6791aeda77ab4d25<>+48(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+DATA table6791aeda77ab4d25<>+56(SB)/8, $"\x00\x00\xfeB\x00\x00\xfeB"
+GLOBL table6791aeda77ab4d25<>(SB), RODATA|NOPTR, $64
+
+DATA tablebe0ea546e69888a5<>+0(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA tablebe0ea546e69888a5<>+8(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA tablebe0ea546e69888a5<>+16(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA tablebe0ea546e69888a5<>+24(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA tablebe0ea546e69888a5<>+32(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA tablebe0ea546e69888a5<>+40(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA tablebe0ea546e69888a5<>+48(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+DATA tablebe0ea546e69888a5<>+56(SB)/8, $"\x00\x00\x80\x03\x00\x00\x80\x03"
+GLOBL tablebe0ea546e69888a5<>(SB), RODATA|NOPTR, $64
+
+DATA tableea7805377dec9065<>+0(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tableea7805377dec9065<>+8(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tableea7805377dec9065<>+16(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tableea7805377dec9065<>+24(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tableea7805377dec9065<>+32(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tableea7805377dec9065<>+40(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tableea7805377dec9065<>+48(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tableea7805377dec9065<>+56(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+GLOBL tableea7805377dec9065<>(SB), RODATA|NOPTR, $64
+
+DATA tablee497acee4a6d50a5<>+0(SB)/8, $"\x80\xff\x80\xff\x80\xff\x80\xff"
+DATA tablee497acee4a6d50a5<>+8(SB)/8, $"\x80\xff\x80\xff\x80\xff\x80\xff"
+DATA tablee497acee4a6d50a5<>+16(SB)/8, $"\x80\xff\x80\xff\x80\xff\x80\xff"
+DATA tablee497acee4a6d50a5<>+24(SB)/8, $"\x80\xff\x80\xff\x80\xff\x80\xff"
+DATA tablee497acee4a6d50a5<>+32(SB)/8, $"\x80\xff\x80\xff\x80\xff\x80\xff"
+DATA tablee497acee4a6d50a5<>+40(SB)/8, $"\x80\xff\x80\xff\x80\xff\x80\xff"
+DATA tablee497acee4a6d50a5<>+48(SB)/8, $"\x80\xff\x80\xff\x80\xff\x80\xff"
+DATA tablee497acee4a6d50a5<>+56(SB)/8, $"\x80\xff\x80\xff\x80\xff\x80\xff"
+GLOBL tablee497acee4a6d50a5<>(SB), RODATA|NOPTR, $64
+
+DATA table42ebe07740360e95<>+0(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table42ebe07740360e95<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table42ebe07740360e95<>+16(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table42ebe07740360e95<>+24(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table42ebe07740360e95<>+32(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table42ebe07740360e95<>+40(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table42ebe07740360e95<>+48(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA table42ebe07740360e95<>+56(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+GLOBL table42ebe07740360e95<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q80Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q80Dots1(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z1, Z1, Z1
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(SI*1)
+	PREFETCHT0  64(AX)(SI*1)
+	PREFETCHT0  128(AX)(SI*1)
+	PREFETCHT0  (CX)(SI*1)
+	PREFETCHT0  64(CX)(SI*1)
+	PREFETCHT0  128(CX)(SI*1)
+	VMOVUPS     2(AX), Z3
+	VPERMT2W    66(AX), Z2, Z3
+	VMOVUPS     18(AX), Z4
+	VPERMT2W    82(AX), Z2, Z4
+	VMOVUPS     (AX), Z6
+	VPERMT2W    64(AX), Z5, Z6
+	VCVTPH2PS   Y6, Z6
+	VXORPS      Z7, Z3, Z3
+	VXORPS      Z7, Z4, Z4
+	VMOVUPS     2(CX), Z8
+	VPERMT2W    66(CX), Z2, Z8
+	VMOVUPS     18(CX), Z9
+	VPERMT2W    82(CX), Z2, Z9
+	VMOVUPS     (CX), Z10
+	VPERMT2W    64(CX), Z5, Z10
+	VCVTPH2PS   Y10, Z10
+	VXORPS      Z7, Z8, Z8
+	VXORPS      Z7, Z9, Z9
+	VMOVUPS     192(DX), Z11
+	VMOVAPS     Z11, Z12
+	VMOVUPS     (DX), Z13
+	VPDPBUSD    Z13, Z3, Z11
+	VPDPBUSD    Z13, Z8, Z12
+	VMOVUPS     64(DX), Z3
+	VPDPBUSD    Z3, Z4, Z11
+	VPDPBUSD    Z3, Z9, Z12
+	VMOVUPS     128(DX), Z3
+	VCVTDQ2PS   Z11, Z4
+	VMULPS      Z3, Z6, Z6
+	VFMADD231PS Z4, Z6, Z0
+	VCVTDQ2PS   Z12, Z4
+	VMULPS      Z3, Z10, Z3
+	VFMADD231PS Z4, Z3, Z1
+	ADDQ        $+256, DX
+	ADDQ        $+136, AX
+	ADDQ        $+136, CX
+	SUBQ        $+4, BX
+	CMPQ        BX, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, BX
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), DI
+	SUBQ        BX, DI
+	PREFETCHT0  (AX)(SI*1)
+	PREFETCHT0  64(AX)(SI*1)
+	PREFETCHT0  128(AX)(SI*1)
+	PREFETCHT0  (CX)(SI*1)
+	PREFETCHT0  64(CX)(SI*1)
+	PREFETCHT0  128(CX)(SI*1)
+	VMOVUPS     2(AX), Z3
+	VPERMT2W    66(AX), Z2, Z3
+	VMOVUPS     18(AX), Z4
+	VPERMT2W    82(AX), Z2, Z4
+	VMOVUPS     (AX), Z6
+	VPERMT2W    64(AX), Z5, Z6
+	VCVTPH2PS   Y6, Z6
+	VXORPS      Z7, Z3, Z3
+	VXORPS      Z7, Z4, Z4
+	VMOVUPS     (DI), Z8
+	VANDNPS     Z6, Z8, Z6
+	VMOVUPS     2(CX), Z8
+	VPERMT2W    66(CX), Z2, Z8
+	VMOVUPS     18(CX), Z9
+	VPERMT2W    82(CX), Z2, Z9
+	VMOVUPS     (CX), Z10
+	VPERMT2W    64(CX), Z5, Z10
+	VCVTPH2PS   Y10, Z10
+	VXORPS      Z7, Z8, Z8
+	VXORPS      Z7, Z9, Z9
+	VMOVUPS     (DI), Z11
+	VANDNPS     Z10, Z11, Z10
+	VMOVUPS     192(DX), Z11
+	VMOVAPS     Z11, Z12
+	VMOVUPS     (DX), Z13
+	VPDPBUSD    Z13, Z3, Z11
+	VPDPBUSD    Z13, Z8, Z12
+	VMOVUPS     64(DX), Z3
+	VPDPBUSD    Z3, Z4, Z11
+	VPDPBUSD    Z3, Z9, Z12
+	VMOVUPS     128(DX), Z3
+	VCVTDQ2PS   Z11, Z4
+	VMULPS      Z3, Z6, Z6
+	VFMADD231PS Z4, Z6, Z0
+	VCVTDQ2PS   Z12, Z4
+	VMULPS      Z3, Z10, Z3
+	VFMADD231PS Z4, Z3, Z1
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z1, Z0, Z3
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z3, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z2
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z5
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z7
+	JMP     body
+
+DATA table74e5a8dd1c3c45a5<>+0(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA table74e5a8dd1c3c45a5<>+8(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA table74e5a8dd1c3c45a5<>+16(SB)/8, $"\x11\x00\x12\x00\x13\x00\x14\x00"
+DATA table74e5a8dd1c3c45a5<>+24(SB)/8, $"\x15\x00\x16\x00\x17\x00\x18\x00"
+DATA table74e5a8dd1c3c45a5<>+32(SB)/8, $"\"\x00#\x00$\x00%\x00"
+DATA table74e5a8dd1c3c45a5<>+40(SB)/8, $"&\x00'\x00(\x00)\x00"
+DATA table74e5a8dd1c3c45a5<>+48(SB)/8, $"3\x004\x005\x006\x00"
+DATA table74e5a8dd1c3c45a5<>+56(SB)/8, $"7\x008\x009\x00:\x00"
+GLOBL table74e5a8dd1c3c45a5<>(SB), RODATA|NOPTR, $64
+
+DATA tablea6966e7c5a500365<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablea6966e7c5a500365<>+8(SB)/8, $"\x11\x00\x11\x00\x11\x00\x11\x00"
+DATA tablea6966e7c5a500365<>+16(SB)/8, $"\"\x00\"\x00\"\x00\"\x00"
+DATA tablea6966e7c5a500365<>+24(SB)/8, $"3\x003\x003\x003\x00"
+DATA tablea6966e7c5a500365<>+32(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablea6966e7c5a500365<>+40(SB)/8, $"\x11\x00\x11\x00\x11\x00\x11\x00"
+DATA tablea6966e7c5a500365<>+48(SB)/8, $"\"\x00\"\x00\"\x00\"\x00"
+DATA tablea6966e7c5a500365<>+56(SB)/8, $"3\x003\x003\x003\x00"
+GLOBL tablea6966e7c5a500365<>(SB), RODATA|NOPTR, $64
+
+DATA tablef906f6dd67750825<>+0(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA tablef906f6dd67750825<>+8(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA tablef906f6dd67750825<>+16(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA tablef906f6dd67750825<>+24(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA tablef906f6dd67750825<>+32(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA tablef906f6dd67750825<>+40(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA tablef906f6dd67750825<>+48(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA tablef906f6dd67750825<>+56(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+GLOBL tablef906f6dd67750825<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q80Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q80Dots2(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  128(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	PREFETCHT0  128(CX)(DI*1)
+	VMOVUPS     2(AX), Z5
+	VPERMT2W    66(AX), Z4, Z5
+	VMOVUPS     18(AX), Z6
+	VPERMT2W    82(AX), Z4, Z6
+	VMOVUPS     (AX), Z8
+	VPERMT2W    64(AX), Z7, Z8
+	VCVTPH2PS   Y8, Z8
+	VXORPS      Z9, Z5, Z5
+	VXORPS      Z9, Z6, Z6
+	VMOVUPS     2(CX), Z10
+	VPERMT2W    66(CX), Z4, Z10
+	VMOVUPS     18(CX), Z11
+	VPERMT2W    82(CX), Z4, Z11
+	VMOVUPS     (CX), Z12
+	VPERMT2W    64(CX), Z7, Z12
+	VCVTPH2PS   Y12, Z12
+	VXORPS      Z9, Z10, Z10
+	VXORPS      Z9, Z11, Z11
+	VMOVUPS     192(DX), Z13
+	VMOVAPS     Z13, Z14
+	VMOVUPS     (DX), Z15
+	VPDPBUSD    Z15, Z5, Z13
+	VPDPBUSD    Z15, Z10, Z14
+	VMOVUPS     64(DX), Z15
+	VPDPBUSD    Z15, Z6, Z13
+	VPDPBUSD    Z15, Z11, Z14
+	VMOVUPS     128(DX), Z15
+	VCVTDQ2PS   Z13, Z13
+	VMULPS      Z15, Z8, Z16
+	VFMADD231PS Z13, Z16, Z0
+	VCVTDQ2PS   Z14, Z13
+	VMULPS      Z15, Z12, Z14
+	VFMADD231PS Z13, Z14, Z2
+	VMOVUPS     192(DX)(BX*1), Z13
+	VMOVAPS     Z13, Z14
+	VMOVUPS     (DX)(BX*1), Z15
+	VPDPBUSD    Z15, Z5, Z13
+	VPDPBUSD    Z15, Z10, Z14
+	VMOVUPS     64(DX)(BX*1), Z5
+	VPDPBUSD    Z5, Z6, Z13
+	VPDPBUSD    Z5, Z11, Z14
+	VMOVUPS     128(DX)(BX*1), Z5
+	VCVTDQ2PS   Z13, Z6
+	VMULPS      Z5, Z8, Z8
+	VFMADD231PS Z6, Z8, Z1
+	VCVTDQ2PS   Z14, Z6
+	VMULPS      Z5, Z12, Z5
+	VFMADD231PS Z6, Z5, Z3
+	ADDQ        $+256, DX
+	ADDQ        $+136, AX
+	ADDQ        $+136, CX
+	SUBQ        $+4, SI
+	CMPQ        SI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, SI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R8
+	SUBQ        SI, R8
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  128(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	PREFETCHT0  128(CX)(DI*1)
+	VMOVUPS     2(AX), Z5
+	VPERMT2W    66(AX), Z4, Z5
+	VMOVUPS     18(AX), Z6
+	VPERMT2W    82(AX), Z4, Z6
+	VMOVUPS     (AX), Z8
+	VPERMT2W    64(AX), Z7, Z8
+	VCVTPH2PS   Y8, Z8
+	VXORPS      Z9, Z5, Z5
+	VXORPS      Z9, Z6, Z6
+	VMOVUPS     (R8), Z10
+	VANDNPS     Z8, Z10, Z8
+	VMOVUPS     2(CX), Z10
+	VPERMT2W    66(CX), Z4, Z10
+	VMOVUPS     18(CX), Z11
+	VPERMT2W    82(CX), Z4, Z11
+	VMOVUPS     (CX), Z12
+	VPERMT2W    64(CX), Z7, Z12
+	VCVTPH2PS   Y12, Z12
+	VXORPS      Z9, Z10, Z10
+	VXORPS      Z9, Z11, Z11
+	VMOVUPS     (R8), Z13
+	VANDNPS     Z12, Z13, Z12
+	VMOVUPS     192(DX), Z13
+	VMOVAPS     Z13, Z14
+	VMOVUPS     (DX), Z15
+	VPDPBUSD    Z15, Z5, Z13
+	VPDPBUSD    Z15, Z10, Z14
+	VMOVUPS     64(DX), Z15
+	VPDPBUSD    Z15, Z6, Z13
+	VPDPBUSD    Z15, Z11, Z14
+	VMOVUPS     128(DX), Z15
+	VCVTDQ2PS   Z13, Z13
+	VMULPS      Z15, Z8, Z16
+	VFMADD231PS Z13, Z16, Z0
+	VCVTDQ2PS   Z14, Z13
+	VMULPS      Z15, Z12, Z14
+	VFMADD231PS Z13, Z14, Z2
+	VMOVUPS     192(DX)(BX*1), Z13
+	VMOVAPS     Z13, Z14
+	VMOVUPS     (DX)(BX*1), Z15
+	VPDPBUSD    Z15, Z5, Z13
+	VPDPBUSD    Z15, Z10, Z14
+	VMOVUPS     64(DX)(BX*1), Z5
+	VPDPBUSD    Z5, Z6, Z13
+	VPDPBUSD    Z5, Z11, Z14
+	VMOVUPS     128(DX)(BX*1), Z5
+	VCVTDQ2PS   Z13, Z6
+	VMULPS      Z5, Z8, Z8
+	VFMADD231PS Z6, Z8, Z1
+	VCVTDQ2PS   Z14, Z6
+	VMULPS      Z5, Z12, Z5
+	VFMADD231PS Z6, Z5, Z3
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z2, Z0, Z5
+	VUNPCKHPS     Z2, Z0, Z0
+	VADDPS        Z0, Z5, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VMOVHLPS      X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSD        (AX), X2
+	VADDPS        X2, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z3, Z1, Z0
+	VUNPCKHPS     Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z4
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z7
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z9
+	JMP     body
+
+// func avx512Q80Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q80Dots3(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  128(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	PREFETCHT0  128(CX)(DI*1)
+	VMOVUPS     2(AX), Z7
+	VPERMT2W    66(AX), Z6, Z7
+	VMOVUPS     18(AX), Z8
+	VPERMT2W    82(AX), Z6, Z8
+	VMOVUPS     (AX), Z10
+	VPERMT2W    64(AX), Z9, Z10
+	VCVTPH2PS   Y10, Z10
+	VXORPS      Z11, Z7, Z7
+	VXORPS      Z11, Z8, Z8
+	VMOVUPS     2(CX), Z12
+	VPERMT2W    66(CX), Z6, Z12
+	VMOVUPS     18(CX), Z13
+	VPERMT2W    82(CX), Z6, Z13
+	VMOVUPS     (CX), Z14
+	VPERMT2W    64(CX), Z9, Z14
+	VCVTPH2PS   Y14, Z14
+	VXORPS      Z11, Z12, Z12
+	VXORPS      Z11, Z13, Z13
+	VMOVUPS     192(DX), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     64(DX), Z17
+	VPDPBUSD    Z17, Z8, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     128(DX), Z17
+	VCVTDQ2PS   Z15, Z15
+	VMULPS      Z17, Z10, Z18
+	VFMADD231PS Z15, Z18, Z0
+	VCVTDQ2PS   Z16, Z15
+	VMULPS      Z17, Z14, Z16
+	VFMADD231PS Z15, Z16, Z3
+	VMOVUPS     192(DX)(BX*1), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX)(BX*1), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     64(DX)(BX*1), Z17
+	VPDPBUSD    Z17, Z8, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     128(DX)(BX*1), Z17
+	VCVTDQ2PS   Z15, Z15
+	VMULPS      Z17, Z10, Z18
+	VFMADD231PS Z15, Z18, Z1
+	VCVTDQ2PS   Z16, Z15
+	VMULPS      Z17, Z14, Z16
+	VFMADD231PS Z15, Z16, Z4
+	VMOVUPS     192(DX)(BX*2), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX)(BX*2), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     64(DX)(BX*2), Z7
+	VPDPBUSD    Z7, Z8, Z15
+	VPDPBUSD    Z7, Z13, Z16
+	VMOVUPS     128(DX)(BX*2), Z7
+	VCVTDQ2PS   Z15, Z8
+	VMULPS      Z7, Z10, Z10
+	VFMADD231PS Z8, Z10, Z2
+	VCVTDQ2PS   Z16, Z8
+	VMULPS      Z7, Z14, Z7
+	VFMADD231PS Z8, Z7, Z5
+	ADDQ        $+256, DX
+	ADDQ        $+136, AX
+	ADDQ        $+136, CX
+	SUBQ        $+4, SI
+	CMPQ        SI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, SI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R8
+	SUBQ        SI, R8
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  128(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	PREFETCHT0  128(CX)(DI*1)
+	VMOVUPS     2(AX), Z7
+	VPERMT2W    66(AX), Z6, Z7
+	VMOVUPS     18(AX), Z8
+	VPERMT2W    82(AX), Z6, Z8
+	VMOVUPS     (AX), Z10
+	VPERMT2W    64(AX), Z9, Z10
+	VCVTPH2PS   Y10, Z10
+	VXORPS      Z11, Z7, Z7
+	VXORPS      Z11, Z8, Z8
+	VMOVUPS     (R8), Z12
+	VANDNPS     Z10, Z12, Z10
+	VMOVUPS     2(CX), Z12
+	VPERMT2W    66(CX), Z6, Z12
+	VMOVUPS     18(CX), Z13
+	VPERMT2W    82(CX), Z6, Z13
+	VMOVUPS     (CX), Z14
+	VPERMT2W    64(CX), Z9, Z14
+	VCVTPH2PS   Y14, Z14
+	VXORPS      Z11, Z12, Z12
+	VXORPS      Z11, Z13, Z13
+	VMOVUPS     (R8), Z15
+	VANDNPS     Z14, Z15, Z14
+	VMOVUPS     192(DX), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     64(DX), Z17
+	VPDPBUSD    Z17, Z8, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     128(DX), Z17
+	VCVTDQ2PS   Z15, Z15
+	VMULPS      Z17, Z10, Z18
+	VFMADD231PS Z15, Z18, Z0
+	VCVTDQ2PS   Z16, Z15
+	VMULPS      Z17, Z14, Z16
+	VFMADD231PS Z15, Z16, Z3
+	VMOVUPS     192(DX)(BX*1), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX)(BX*1), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     64(DX)(BX*1), Z17
+	VPDPBUSD    Z17, Z8, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     128(DX)(BX*1), Z17
+	VCVTDQ2PS   Z15, Z15
+	VMULPS      Z17, Z10, Z18
+	VFMADD231PS Z15, Z18, Z1
+	VCVTDQ2PS   Z16, Z15
+	VMULPS      Z17, Z14, Z16
+	VFMADD231PS Z15, Z16, Z4
+	VMOVUPS     192(DX)(BX*2), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX)(BX*2), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     64(DX)(BX*2), Z7
+	VPDPBUSD    Z7, Z8, Z15
+	VPDPBUSD    Z7, Z13, Z16
+	VMOVUPS     128(DX)(BX*2), Z7
+	VCVTDQ2PS   Z15, Z8
+	VMULPS      Z7, Z10, Z10
+	VFMADD231PS Z8, Z10, Z2
+	VCVTDQ2PS   Z16, Z8
+	VMULPS      Z7, Z14, Z7
+	VFMADD231PS Z8, Z7, Z5
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z3, Z0, Z7
+	VUNPCKHPS     Z3, Z0, Z0
+	VADDPS        Z0, Z7, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VMOVHLPS      X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSD        (AX), X3
+	VADDPS        X3, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z4, Z1, Z0
+	VUNPCKHPS     Z4, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z2, Z0
+	VUNPCKHPS     Z5, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z6
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z9
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z11
+	JMP     body
+
+// func avx512Q80Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q80Dots4(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VMOVUPS     2(AX), Z9
+	VPERMT2W    66(AX), Z8, Z9
+	VMOVUPS     18(AX), Z10
+	VPERMT2W    82(AX), Z8, Z10
+	VMOVUPS     (AX), Z12
+	VPERMT2W    64(AX), Z11, Z12
+	VCVTPH2PS   Y12, Z12
+	VXORPS      Z13, Z9, Z9
+	VXORPS      Z13, Z10, Z10
+	VMOVUPS     2(CX), Z14
+	VPERMT2W    66(CX), Z8, Z14
+	VMOVUPS     18(CX), Z15
+	VPERMT2W    82(CX), Z8, Z15
+	VMOVUPS     (CX), Z16
+	VPERMT2W    64(CX), Z11, Z16
+	VCVTPH2PS   Y16, Z16
+	VXORPS      Z13, Z14, Z14
+	VXORPS      Z13, Z15, Z15
+	VMOVUPS     192(DX), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     64(DX), Z19
+	VPDPBUSD    Z19, Z10, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     128(DX), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z12, Z20
+	VFMADD231PS Z17, Z20, Z0
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z4
+	VMOVUPS     192(DX)(BX*1), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     64(DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z10, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     128(DX)(BX*1), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z12, Z20
+	VFMADD231PS Z17, Z20, Z1
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z5
+	VMOVUPS     192(DX)(BX*2), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*2), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     64(DX)(BX*2), Z19
+	VPDPBUSD    Z19, Z10, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     128(DX)(BX*2), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z12, Z20
+	VFMADD231PS Z17, Z20, Z2
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z6
+	VMOVUPS     192(SI), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (SI), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     64(SI), Z9
+	VPDPBUSD    Z9, Z10, Z17
+	VPDPBUSD    Z9, Z15, Z18
+	VMOVUPS     128(SI), Z9
+	VCVTDQ2PS   Z17, Z10
+	VMULPS      Z9, Z12, Z12
+	VFMADD231PS Z10, Z12, Z3
+	VCVTDQ2PS   Z18, Z10
+	VMULPS      Z9, Z16, Z9
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+136, AX
+	ADDQ        $+136, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VMOVUPS     2(AX), Z9
+	VPERMT2W    66(AX), Z8, Z9
+	VMOVUPS     18(AX), Z10
+	VPERMT2W    82(AX), Z8, Z10
+	VMOVUPS     (AX), Z12
+	VPERMT2W    64(AX), Z11, Z12
+	VCVTPH2PS   Y12, Z12
+	VXORPS      Z13, Z9, Z9
+	VXORPS      Z13, Z10, Z10
+	VMOVUPS     (R9), Z14
+	VANDNPS     Z12, Z14, Z12
+	VMOVUPS     2(CX), Z14
+	VPERMT2W    66(CX), Z8, Z14
+	VMOVUPS     18(CX), Z15
+	VPERMT2W    82(CX), Z8, Z15
+	VMOVUPS     (CX), Z16
+	VPERMT2W    64(CX), Z11, Z16
+	VCVTPH2PS   Y16, Z16
+	VXORPS      Z13, Z14, Z14
+	VXORPS      Z13, Z15, Z15
+	VMOVUPS     (R9), Z17
+	VANDNPS     Z16, Z17, Z16
+	VMOVUPS     192(DX), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     64(DX), Z19
+	VPDPBUSD    Z19, Z10, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     128(DX), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z12, Z20
+	VFMADD231PS Z17, Z20, Z0
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z4
+	VMOVUPS     192(DX)(BX*1), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     64(DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z10, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     128(DX)(BX*1), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z12, Z20
+	VFMADD231PS Z17, Z20, Z1
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z5
+	VMOVUPS     192(DX)(BX*2), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*2), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     64(DX)(BX*2), Z19
+	VPDPBUSD    Z19, Z10, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     128(DX)(BX*2), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z12, Z20
+	VFMADD231PS Z17, Z20, Z2
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z6
+	VMOVUPS     192(SI), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (SI), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     64(SI), Z9
+	VPDPBUSD    Z9, Z10, Z17
+	VPDPBUSD    Z9, Z15, Z18
+	VMOVUPS     128(SI), Z9
+	VCVTDQ2PS   Z17, Z10
+	VMULPS      Z9, Z12, Z12
+	VFMADD231PS Z10, Z12, Z3
+	VCVTDQ2PS   Z18, Z10
+	VMULPS      Z9, Z16, Z9
+	VFMADD231PS Z10, Z9, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z4, Z0, Z9
+	VUNPCKHPS     Z4, Z0, Z0
+	VADDPS        Z0, Z9, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVHLPS      X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSD        (AX), X4
+	VADDPS        X4, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z1, Z0
+	VUNPCKHPS     Z5, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z2, Z0
+	VUNPCKHPS     Z6, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z3, Z0
+	VUNPCKHPS     Z7, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z8
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z11
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z13
+	JMP     body
+
+// func avx512Q80Dots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q80Dots5(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VMOVUPS     2(AX), Z11
+	VPERMT2W    66(AX), Z10, Z11
+	VMOVUPS     18(AX), Z12
+	VPERMT2W    82(AX), Z10, Z12
+	VMOVUPS     (AX), Z14
+	VPERMT2W    64(AX), Z13, Z14
+	VCVTPH2PS   Y14, Z14
+	VXORPS      Z15, Z11, Z11
+	VXORPS      Z15, Z12, Z12
+	VMOVUPS     2(CX), Z16
+	VPERMT2W    66(CX), Z10, Z16
+	VMOVUPS     18(CX), Z17
+	VPERMT2W    82(CX), Z10, Z17
+	VMOVUPS     (CX), Z18
+	VPERMT2W    64(CX), Z13, Z18
+	VCVTPH2PS   Y18, Z18
+	VXORPS      Z15, Z16, Z16
+	VXORPS      Z15, Z17, Z17
+	VMOVUPS     192(DX), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(DX), Z21
+	VPDPBUSD    Z21, Z12, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     128(DX), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z14, Z22
+	VFMADD231PS Z19, Z22, Z0
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z5
+	VMOVUPS     192(DX)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z12, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     128(DX)(BX*1), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z14, Z22
+	VFMADD231PS Z19, Z22, Z1
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z6
+	VMOVUPS     192(DX)(BX*2), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z12, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     128(DX)(BX*2), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z14, Z22
+	VFMADD231PS Z19, Z22, Z2
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z7
+	VMOVUPS     192(SI), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (SI), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(SI), Z21
+	VPDPBUSD    Z21, Z12, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     128(SI), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z14, Z22
+	VFMADD231PS Z19, Z22, Z3
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z8
+	VMOVUPS     192(SI)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (SI)(BX*1), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(SI)(BX*1), Z11
+	VPDPBUSD    Z11, Z12, Z19
+	VPDPBUSD    Z11, Z17, Z20
+	VMOVUPS     128(SI)(BX*1), Z11
+	VCVTDQ2PS   Z19, Z12
+	VMULPS      Z11, Z14, Z14
+	VFMADD231PS Z12, Z14, Z4
+	VCVTDQ2PS   Z20, Z12
+	VMULPS      Z11, Z18, Z11
+	VFMADD231PS Z12, Z11, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+136, AX
+	ADDQ        $+136, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VMOVUPS     2(AX), Z11
+	VPERMT2W    66(AX), Z10, Z11
+	VMOVUPS     18(AX), Z12
+	VPERMT2W    82(AX), Z10, Z12
+	VMOVUPS     (AX), Z14
+	VPERMT2W    64(AX), Z13, Z14
+	VCVTPH2PS   Y14, Z14
+	VXORPS      Z15, Z11, Z11
+	VXORPS      Z15, Z12, Z12
+	VMOVUPS     (R9), Z16
+	VANDNPS     Z14, Z16, Z14
+	VMOVUPS     2(CX), Z16
+	VPERMT2W    66(CX), Z10, Z16
+	VMOVUPS     18(CX), Z17
+	VPERMT2W    82(CX), Z10, Z17
+	VMOVUPS     (CX), Z18
+	VPERMT2W    64(CX), Z13, Z18
+	VCVTPH2PS   Y18, Z18
+	VXORPS      Z15, Z16, Z16
+	VXORPS      Z15, Z17, Z17
+	VMOVUPS     (R9), Z19
+	VANDNPS     Z18, Z19, Z18
+	VMOVUPS     192(DX), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(DX), Z21
+	VPDPBUSD    Z21, Z12, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     128(DX), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z14, Z22
+	VFMADD231PS Z19, Z22, Z0
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z5
+	VMOVUPS     192(DX)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z12, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     128(DX)(BX*1), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z14, Z22
+	VFMADD231PS Z19, Z22, Z1
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z6
+	VMOVUPS     192(DX)(BX*2), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z12, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     128(DX)(BX*2), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z14, Z22
+	VFMADD231PS Z19, Z22, Z2
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z7
+	VMOVUPS     192(SI), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (SI), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(SI), Z21
+	VPDPBUSD    Z21, Z12, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     128(SI), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z14, Z22
+	VFMADD231PS Z19, Z22, Z3
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z8
+	VMOVUPS     192(SI)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (SI)(BX*1), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     64(SI)(BX*1), Z11
+	VPDPBUSD    Z11, Z12, Z19
+	VPDPBUSD    Z11, Z17, Z20
+	VMOVUPS     128(SI)(BX*1), Z11
+	VCVTDQ2PS   Z19, Z12
+	VMULPS      Z11, Z14, Z14
+	VFMADD231PS Z12, Z14, Z4
+	VCVTDQ2PS   Z20, Z12
+	VMULPS      Z11, Z18, Z11
+	VFMADD231PS Z12, Z11, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z5, Z0, Z11
+	VUNPCKHPS     Z5, Z0, Z0
+	VADDPS        Z0, Z11, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y5, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X5
+	VADDPS        X5, X0, X0
+	VMOVHLPS      X0, X0, X5
+	VADDPS        X5, X0, X0
+	VMOVSD        (AX), X5
+	VADDPS        X5, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z1, Z0
+	VUNPCKHPS     Z6, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z2, Z0
+	VUNPCKHPS     Z7, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z3, Z0
+	VUNPCKHPS     Z8, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z4, Z0
+	VUNPCKHPS     Z9, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z10
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z13
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z15
+	JMP     body
+
+// func avx512Q80Dots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q80Dots6(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VMOVUPS     2(AX), Z13
+	VPERMT2W    66(AX), Z12, Z13
+	VMOVUPS     18(AX), Z14
+	VPERMT2W    82(AX), Z12, Z14
+	VMOVUPS     (AX), Z16
+	VPERMT2W    64(AX), Z15, Z16
+	VCVTPH2PS   Y16, Z16
+	VXORPS      Z17, Z13, Z13
+	VXORPS      Z17, Z14, Z14
+	VMOVUPS     2(CX), Z18
+	VPERMT2W    66(CX), Z12, Z18
+	VMOVUPS     18(CX), Z19
+	VPERMT2W    82(CX), Z12, Z19
+	VMOVUPS     (CX), Z20
+	VPERMT2W    64(CX), Z15, Z20
+	VCVTPH2PS   Y20, Z20
+	VXORPS      Z17, Z18, Z18
+	VXORPS      Z17, Z19, Z19
+	VMOVUPS     192(DX), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(DX), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(DX), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z0
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z6
+	VMOVUPS     192(DX)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(DX)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z1
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z7
+	VMOVUPS     192(DX)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(DX)(BX*2), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z2
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z8
+	VMOVUPS     192(SI), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(SI), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(SI), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z3
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z9
+	VMOVUPS     192(SI)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI)(BX*1), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(SI)(BX*1), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(SI)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z4
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z10
+	VMOVUPS     192(SI)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI)(BX*2), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(SI)(BX*2), Z13
+	VPDPBUSD    Z13, Z14, Z21
+	VPDPBUSD    Z13, Z19, Z22
+	VMOVUPS     128(SI)(BX*2), Z13
+	VCVTDQ2PS   Z21, Z14
+	VMULPS      Z13, Z16, Z16
+	VFMADD231PS Z14, Z16, Z5
+	VCVTDQ2PS   Z22, Z14
+	VMULPS      Z13, Z20, Z13
+	VFMADD231PS Z14, Z13, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+136, AX
+	ADDQ        $+136, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VMOVUPS     2(AX), Z13
+	VPERMT2W    66(AX), Z12, Z13
+	VMOVUPS     18(AX), Z14
+	VPERMT2W    82(AX), Z12, Z14
+	VMOVUPS     (AX), Z16
+	VPERMT2W    64(AX), Z15, Z16
+	VCVTPH2PS   Y16, Z16
+	VXORPS      Z17, Z13, Z13
+	VXORPS      Z17, Z14, Z14
+	VMOVUPS     (R9), Z18
+	VANDNPS     Z16, Z18, Z16
+	VMOVUPS     2(CX), Z18
+	VPERMT2W    66(CX), Z12, Z18
+	VMOVUPS     18(CX), Z19
+	VPERMT2W    82(CX), Z12, Z19
+	VMOVUPS     (CX), Z20
+	VPERMT2W    64(CX), Z15, Z20
+	VCVTPH2PS   Y20, Z20
+	VXORPS      Z17, Z18, Z18
+	VXORPS      Z17, Z19, Z19
+	VMOVUPS     (R9), Z21
+	VANDNPS     Z20, Z21, Z20
+	VMOVUPS     192(DX), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(DX), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(DX), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z0
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z6
+	VMOVUPS     192(DX)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(DX)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z1
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z7
+	VMOVUPS     192(DX)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(DX)(BX*2), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z2
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z8
+	VMOVUPS     192(SI), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(SI), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(SI), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z3
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z9
+	VMOVUPS     192(SI)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI)(BX*1), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(SI)(BX*1), Z23
+	VPDPBUSD    Z23, Z14, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     128(SI)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z16, Z24
+	VFMADD231PS Z21, Z24, Z4
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z10
+	VMOVUPS     192(SI)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI)(BX*2), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     64(SI)(BX*2), Z13
+	VPDPBUSD    Z13, Z14, Z21
+	VPDPBUSD    Z13, Z19, Z22
+	VMOVUPS     128(SI)(BX*2), Z13
+	VCVTDQ2PS   Z21, Z14
+	VMULPS      Z13, Z16, Z16
+	VFMADD231PS Z14, Z16, Z5
+	VCVTDQ2PS   Z22, Z14
+	VMULPS      Z13, Z20, Z13
+	VFMADD231PS Z14, Z13, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z6, Z0, Z13
+	VUNPCKHPS     Z6, Z0, Z0
+	VADDPS        Z0, Z13, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y6
+	VADDPS        Y6, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X6
+	VADDPS        X6, X0, X0
+	VMOVHLPS      X0, X0, X6
+	VADDPS        X6, X0, X0
+	VMOVSD        (AX), X6
+	VADDPS        X6, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z1, Z0
+	VUNPCKHPS     Z7, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z2, Z0
+	VUNPCKHPS     Z8, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z3, Z0
+	VUNPCKHPS     Z9, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z4, Z0
+	VUNPCKHPS     Z10, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z5, Z0
+	VUNPCKHPS     Z11, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z12
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z15
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q80Dots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q80Dots7(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  128(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	PREFETCHT0  128(CX)(R9*1)
+	VMOVUPS     2(AX), Z15
+	VPERMT2W    66(AX), Z14, Z15
+	VMOVUPS     18(AX), Z16
+	VPERMT2W    82(AX), Z14, Z16
+	VMOVUPS     (AX), Z18
+	VPERMT2W    64(AX), Z17, Z18
+	VCVTPH2PS   Y18, Z18
+	VXORPS      Z19, Z15, Z15
+	VXORPS      Z19, Z16, Z16
+	VMOVUPS     2(CX), Z20
+	VPERMT2W    66(CX), Z14, Z20
+	VMOVUPS     18(CX), Z21
+	VPERMT2W    82(CX), Z14, Z21
+	VMOVUPS     (CX), Z22
+	VPERMT2W    64(CX), Z17, Z22
+	VCVTPH2PS   Y22, Z22
+	VXORPS      Z19, Z20, Z20
+	VXORPS      Z19, Z21, Z21
+	VMOVUPS     192(DX), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(DX), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(DX), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z0
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z7
+	VMOVUPS     192(DX)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(DX)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z1
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z8
+	VMOVUPS     192(DX)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(DX)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z2
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z9
+	VMOVUPS     192(SI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(SI), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(SI), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z3
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z10
+	VMOVUPS     192(SI)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(SI)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z4
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z11
+	VMOVUPS     192(SI)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*2), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(SI)(BX*2), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(SI)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z5
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z12
+	VMOVUPS     192(DI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DI), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(DI), Z15
+	VPDPBUSD    Z15, Z16, Z23
+	VPDPBUSD    Z15, Z21, Z24
+	VMOVUPS     128(DI), Z15
+	VCVTDQ2PS   Z23, Z16
+	VMULPS      Z15, Z18, Z18
+	VFMADD231PS Z16, Z18, Z6
+	VCVTDQ2PS   Z24, Z16
+	VMULPS      Z15, Z22, Z15
+	VFMADD231PS Z16, Z15, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+136, AX
+	ADDQ        $+136, CX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, R8
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R10
+	SUBQ        R8, R10
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  128(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	PREFETCHT0  128(CX)(R9*1)
+	VMOVUPS     2(AX), Z15
+	VPERMT2W    66(AX), Z14, Z15
+	VMOVUPS     18(AX), Z16
+	VPERMT2W    82(AX), Z14, Z16
+	VMOVUPS     (AX), Z18
+	VPERMT2W    64(AX), Z17, Z18
+	VCVTPH2PS   Y18, Z18
+	VXORPS      Z19, Z15, Z15
+	VXORPS      Z19, Z16, Z16
+	VMOVUPS     (R10), Z20
+	VANDNPS     Z18, Z20, Z18
+	VMOVUPS     2(CX), Z20
+	VPERMT2W    66(CX), Z14, Z20
+	VMOVUPS     18(CX), Z21
+	VPERMT2W    82(CX), Z14, Z21
+	VMOVUPS     (CX), Z22
+	VPERMT2W    64(CX), Z17, Z22
+	VCVTPH2PS   Y22, Z22
+	VXORPS      Z19, Z20, Z20
+	VXORPS      Z19, Z21, Z21
+	VMOVUPS     (R10), Z23
+	VANDNPS     Z22, Z23, Z22
+	VMOVUPS     192(DX), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(DX), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(DX), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z0
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z7
+	VMOVUPS     192(DX)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(DX)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z1
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z8
+	VMOVUPS     192(DX)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(DX)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z2
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z9
+	VMOVUPS     192(SI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(SI), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(SI), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z3
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z10
+	VMOVUPS     192(SI)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(SI)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z4
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z11
+	VMOVUPS     192(SI)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*2), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(SI)(BX*2), Z25
+	VPDPBUSD    Z25, Z16, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     128(SI)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z18, Z26
+	VFMADD231PS Z23, Z26, Z5
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z12
+	VMOVUPS     192(DI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DI), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     64(DI), Z15
+	VPDPBUSD    Z15, Z16, Z23
+	VPDPBUSD    Z15, Z21, Z24
+	VMOVUPS     128(DI), Z15
+	VCVTDQ2PS   Z23, Z16
+	VMULPS      Z15, Z18, Z18
+	VFMADD231PS Z16, Z18, Z6
+	VCVTDQ2PS   Z24, Z16
+	VMULPS      Z15, Z22, Z15
+	VFMADD231PS Z16, Z15, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z7, Z0, Z15
+	VUNPCKHPS     Z7, Z0, Z0
+	VADDPS        Z0, Z15, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y7
+	VADDPS        Y7, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X7
+	VADDPS        X7, X0, X0
+	VMOVHLPS      X0, X0, X7
+	VADDPS        X7, X0, X0
+	VMOVSD        (AX), X7
+	VADDPS        X7, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z1, Z0
+	VUNPCKHPS     Z8, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z2, Z0
+	VUNPCKHPS     Z9, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z3, Z0
+	VUNPCKHPS     Z10, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z4, Z0
+	VUNPCKHPS     Z11, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z5, Z0
+	VUNPCKHPS     Z12, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z6, Z0
+	VUNPCKHPS     Z13, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z14
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z17
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z19
+	JMP     body
+
+// func avx512Q80Dots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q80Dots8(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  128(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	PREFETCHT0  128(CX)(R9*1)
+	VMOVUPS     2(AX), Z17
+	VPERMT2W    66(AX), Z16, Z17
+	VMOVUPS     18(AX), Z18
+	VPERMT2W    82(AX), Z16, Z18
+	VMOVUPS     (AX), Z20
+	VPERMT2W    64(AX), Z19, Z20
+	VCVTPH2PS   Y20, Z20
+	VXORPS      Z21, Z17, Z17
+	VXORPS      Z21, Z18, Z18
+	VMOVUPS     2(CX), Z22
+	VPERMT2W    66(CX), Z16, Z22
+	VMOVUPS     18(CX), Z23
+	VPERMT2W    82(CX), Z16, Z23
+	VMOVUPS     (CX), Z24
+	VPERMT2W    64(CX), Z19, Z24
+	VCVTPH2PS   Y24, Z24
+	VXORPS      Z21, Z22, Z22
+	VXORPS      Z21, Z23, Z23
+	VMOVUPS     192(DX), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DX), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(DX), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z0
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z8
+	VMOVUPS     192(DX)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(DX)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z1
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z9
+	VMOVUPS     192(DX)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(DX)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z2
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z10
+	VMOVUPS     192(SI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(SI), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(SI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z3
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z11
+	VMOVUPS     192(SI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(SI)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z4
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z12
+	VMOVUPS     192(SI)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(SI)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z5
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z13
+	VMOVUPS     192(DI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DI), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DI), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(DI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z6
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z14
+	VMOVUPS     192(DI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DI)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DI)(BX*1), Z17
+	VPDPBUSD    Z17, Z18, Z25
+	VPDPBUSD    Z17, Z23, Z26
+	VMOVUPS     128(DI)(BX*1), Z17
+	VCVTDQ2PS   Z25, Z18
+	VMULPS      Z17, Z20, Z20
+	VFMADD231PS Z18, Z20, Z7
+	VCVTDQ2PS   Z26, Z18
+	VMULPS      Z17, Z24, Z17
+	VFMADD231PS Z18, Z17, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+136, AX
+	ADDQ        $+136, CX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, R8
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R10
+	SUBQ        R8, R10
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  128(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	PREFETCHT0  128(CX)(R9*1)
+	VMOVUPS     2(AX), Z17
+	VPERMT2W    66(AX), Z16, Z17
+	VMOVUPS     18(AX), Z18
+	VPERMT2W    82(AX), Z16, Z18
+	VMOVUPS     (AX), Z20
+	VPERMT2W    64(AX), Z19, Z20
+	VCVTPH2PS   Y20, Z20
+	VXORPS      Z21, Z17, Z17
+	VXORPS      Z21, Z18, Z18
+	VMOVUPS     (R10), Z22
+	VANDNPS     Z20, Z22, Z20
+	VMOVUPS     2(CX), Z22
+	VPERMT2W    66(CX), Z16, Z22
+	VMOVUPS     18(CX), Z23
+	VPERMT2W    82(CX), Z16, Z23
+	VMOVUPS     (CX), Z24
+	VPERMT2W    64(CX), Z19, Z24
+	VCVTPH2PS   Y24, Z24
+	VXORPS      Z21, Z22, Z22
+	VXORPS      Z21, Z23, Z23
+	VMOVUPS     (R10), Z25
+	VANDNPS     Z24, Z25, Z24
+	VMOVUPS     192(DX), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DX), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(DX), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z0
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z8
+	VMOVUPS     192(DX)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(DX)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z1
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z9
+	VMOVUPS     192(DX)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(DX)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z2
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z10
+	VMOVUPS     192(SI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(SI), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(SI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z3
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z11
+	VMOVUPS     192(SI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(SI)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z4
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z12
+	VMOVUPS     192(SI)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(SI)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z5
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z13
+	VMOVUPS     192(DI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DI), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DI), Z27
+	VPDPBUSD    Z27, Z18, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     128(DI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z20, Z28
+	VFMADD231PS Z25, Z28, Z6
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z14
+	VMOVUPS     192(DI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DI)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     64(DI)(BX*1), Z17
+	VPDPBUSD    Z17, Z18, Z25
+	VPDPBUSD    Z17, Z23, Z26
+	VMOVUPS     128(DI)(BX*1), Z17
+	VCVTDQ2PS   Z25, Z18
+	VMULPS      Z17, Z20, Z20
+	VFMADD231PS Z18, Z20, Z7
+	VCVTDQ2PS   Z26, Z18
+	VMULPS      Z17, Z24, Z17
+	VFMADD231PS Z18, Z17, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z8, Z0, Z17
+	VUNPCKHPS     Z8, Z0, Z0
+	VADDPS        Z0, Z17, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPS        Y8, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X8
+	VADDPS        X8, X0, X0
+	VMOVHLPS      X0, X0, X8
+	VADDPS        X8, X0, X0
+	VMOVSD        (AX), X8
+	VADDPS        X8, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z1, Z0
+	VUNPCKHPS     Z9, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z2, Z0
+	VUNPCKHPS     Z10, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z3, Z0
+	VUNPCKHPS     Z11, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z4, Z0
+	VUNPCKHPS     Z12, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z5, Z0
+	VUNPCKHPS     Z13, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z14, Z6, Z0
+	VUNPCKHPS     Z14, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z15, Z7, Z0
+	VUNPCKHPS     Z15, Z7, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z16
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z19
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z21
+	JMP     body
+
+// func avx512Q80Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Q80Unpack(SB), NOSPLIT, $0-56
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+4
+	JL   groups_done
+
+groups:
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	PREFETCHT0 128(SI)(R8*1)
+	VMOVUPS    2(SI), Z1
+	VPERMT2W   66(SI), Z0, Z1
+	VMOVUPS    18(SI), Z2
+	VPERMT2W   82(SI), Z0, Z2
+	VMOVUPS    (SI), Z4
+	VPERMT2W   64(SI), Z3, Z4
+	VCVTPH2PS  Y4, Z4
+	VXORPS     Z5, Z1, Z1
+	VXORPS     Z5, Z2, Z2
+	VMOVUPS    Z1, (BX)
+	VMOVUPS    Z2, 64(BX)
+	VMOVUPS    Z4, 128(BX)
+	ADDQ       $+192, BX
+	ADDQ       $+136, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
+	JGE        groups
+
+groups_done:
+	SHLQ       $0x04, DI
+	JZ         groups_whole
+	LEAQ       zerosThenOnes<>+64(SB), R9
+	SUBQ       DI, R9
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	PREFETCHT0 128(SI)(R8*1)
+	VMOVUPS    2(SI), Z1
+	VPERMT2W   66(SI), Z0, Z1
+	VMOVUPS    18(SI), Z2
+	VPERMT2W   82(SI), Z0, Z2
+	VMOVUPS    (SI), Z4
+	VPERMT2W   64(SI), Z3, Z4
+	VCVTPH2PS  Y4, Z4
+	VXORPS     Z5, Z1, Z1
+	VXORPS     Z5, Z2, Z2
+	VMOVUPS    (R9), Z6
+	VANDNPS    Z4, Z6, Z4
+	VMOVUPS    Z1, (BX)
+	VMOVUPS    Z2, 64(BX)
+	VMOVUPS    Z4, 128(BX)
+	ADDQ       $+192, BX
+
+groups_whole:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table74e5a8dd1c3c45a5<>+0(SB), Z0
+	VMOVUPS tablea6966e7c5a500365<>+0(SB), Z3
+	VMOVUPS tablef906f6dd67750825<>+0(SB), Z5
+	JMP     body
+
+// func avx512Q80Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·avx512Q80Tile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), R8
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS Z0, (BX)(SI*1)
+	VMOVUPS Z0, 64(BX)(SI*1)
+	VMOVUPS Z0, (BX)(SI*2)
+	VMOVUPS Z0, 64(BX)(SI*2)
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z0, 64(DI)
+	VMOVUPS Z0, (DI)(SI*1)
+	VMOVUPS Z0, 64(DI)(SI*1)
+	VMOVUPS Z0, (DI)(SI*2)
+	VMOVUPS Z0, 64(DI)(SI*2)
+
+cleared:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS (BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS (BX)(SI*2), Z4
+	VMOVUPS 64(BX)(SI*2), Z5
+	VMOVUPS (DI), Z6
+	VMOVUPS 64(DI), Z7
+	VMOVUPS (DI)(SI*1), Z8
+	VMOVUPS 64(DI)(SI*1), Z9
+	VMOVUPS (DI)(SI*2), Z10
+	VMOVUPS 64(DI)(SI*2), Z11
+	MOVQ    groups+24(FP), R9
+
+group:
+	VBROADCASTSS 192(AX), Z12
+	VMOVAPS      Z12, Z13
+	VBROADCASTSS 192(AX)(CX*1), Z14
+	VMOVAPS      Z14, Z15
+	VBROADCASTSS 192(AX)(CX*2), Z16
+	VMOVAPS      Z16, Z17
+	VBROADCASTSS 192(DX), Z18
+	VMOVAPS      Z18, Z19
+	VBROADCASTSS 192(DX)(CX*1), Z20
+	VMOVAPS      Z20, Z21
+	VBROADCASTSS 192(DX)(CX*2), Z22
+	VMOVAPS      Z22, Z23
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS (AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS (AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS (DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS (DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS (DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2048(R8), Z24
+	VMOVUPS      2112(R8), Z25
+	VBROADCASTSS 64(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 64(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 64(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 64(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 64(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 64(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      128(R8), Z24
+	VMOVUPS      192(R8), Z25
+	VBROADCASTSS 4(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 4(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 4(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 4(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 4(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 4(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2176(R8), Z24
+	VMOVUPS      2240(R8), Z25
+	VBROADCASTSS 68(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 68(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 68(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 68(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 68(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 68(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      256(R8), Z24
+	VMOVUPS      320(R8), Z25
+	VBROADCASTSS 8(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 8(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 8(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 8(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 8(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 8(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2304(R8), Z24
+	VMOVUPS      2368(R8), Z25
+	VBROADCASTSS 72(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 72(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 72(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 72(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 72(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 72(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      384(R8), Z24
+	VMOVUPS      448(R8), Z25
+	VBROADCASTSS 12(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 12(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 12(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 12(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 12(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 12(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2432(R8), Z24
+	VMOVUPS      2496(R8), Z25
+	VBROADCASTSS 76(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 76(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 76(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 76(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 76(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 76(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      4096(R8), Z24
+	VMOVUPS      4160(R8), Z25
+	VBROADCASTSS 128(AX), Z26
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z24, Z26, Z27
+	VFMADD231PS  Z12, Z27, Z0
+	VCVTDQ2PS    Z13, Z12
+	VMULPS       Z25, Z26, Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS 128(AX)(CX*1), Z12
+	VCVTDQ2PS    Z14, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z2
+	VCVTDQ2PS    Z15, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z3
+	VBROADCASTSS 128(AX)(CX*2), Z12
+	VCVTDQ2PS    Z16, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z4
+	VCVTDQ2PS    Z17, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z5
+	VBROADCASTSS 128(DX), Z12
+	VCVTDQ2PS    Z18, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z6
+	VCVTDQ2PS    Z19, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z7
+	VBROADCASTSS 128(DX)(CX*1), Z12
+	VCVTDQ2PS    Z20, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z8
+	VCVTDQ2PS    Z21, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z9
+	VBROADCASTSS 128(DX)(CX*2), Z12
+	VCVTDQ2PS    Z22, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z10
+	VCVTDQ2PS    Z23, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z11
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+512, R8
+	TESTQ        $+63, AX
+	JNZ          within
+	ADDQ         $+192, AX
+	ADDQ         $+192, DX
+	ADDQ         $+4096, R8
+
+within:
+	DECQ    R9
+	JNZ     group
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VMOVUPS Z8, (DI)(SI*1)
+	VMOVUPS Z9, 64(DI)(SI*1)
+	VMOVUPS Z10, (DI)(SI*2)
+	VMOVUPS Z11, 64(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func avx512Q40Round(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512Q40Round(SB), NOSPLIT, $0-24
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF32X4 (CX), Z0
+	VINSERTF32X4    $0x01, 128(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 256(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 384(CX), Z0, Z0
+	VBROADCASTF32X4 16(CX), Z1
+	VINSERTF32X4    $0x01, 144(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 272(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 400(CX), Z1, Z1
+	VBROADCASTF32X4 32(CX), Z2
+	VINSERTF32X4    $0x01, 160(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 288(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 416(CX), Z2, Z2
+	VBROADCASTF32X4 48(CX), Z3
+	VINSERTF32X4    $0x01, 176(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 304(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 432(CX), Z3, Z3
+	VBROADCASTF32X4 64(CX), Z4
+	VINSERTF32X4    $0x01, 192(CX), Z4, Z4
+	VINSERTF32X4    $0x02, 320(CX), Z4, Z4
+	VINSERTF32X4    $0x03, 448(CX), Z4, Z4
+	VBROADCASTF32X4 80(CX), Z5
+	VINSERTF32X4    $0x01, 208(CX), Z5, Z5
+	VINSERTF32X4    $0x02, 336(CX), Z5, Z5
+	VINSERTF32X4    $0x03, 464(CX), Z5, Z5
+	VBROADCASTF32X4 96(CX), Z6
+	VINSERTF32X4    $0x01, 224(CX), Z6, Z6
+	VINSERTF32X4    $0x02, 352(CX), Z6, Z6
+	VINSERTF32X4    $0x03, 480(CX), Z6, Z6
+	VBROADCASTF32X4 112(CX), Z7
+	VINSERTF32X4    $0x01, 240(CX), Z7, Z7
+	VINSERTF32X4    $0x02, 368(CX), Z7, Z7
+	VINSERTF32X4    $0x03, 496(CX), Z7, Z7
+	VANDPS          Z8, Z0, Z9
+	VANDPS          Z8, Z1, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z2, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z3, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z4, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z5, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z6, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z7, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0xb1, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0x4e, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VMAXPS          Z12, Z9, Z10
+	VDIVPS          Z10, Z11, Z10
+	VDIVPS          Z11, Z9, Z9
+	VMULPS          Z10, Z3, Z3
+	VCVTPS2DQ       Z3, Z3
+	VMULPS          Z10, Z2, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z3, Z2, Z2
+	VMULPS          Z10, Z1, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z0, Z0
+	VCVTPS2DQ       Z0, Z0
+	VPACKSSDW       Z1, Z0, Z0
+	VPACKSSWB       Z2, Z0, Z0
+	VMULPS          Z10, Z7, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z6, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z1, Z2, Z1
+	VMULPS          Z10, Z5, Z2
+	VCVTPS2DQ       Z2, Z2
+	VMULPS          Z10, Z4, Z3
+	VCVTPS2DQ       Z3, Z3
+	VPACKSSDW       Z2, Z3, Z2
+	VPACKSSWB       Z1, Z2, Z1
+	VMOVUPS         Z0, (AX)
+	VMOVUPS         Z1, 64(AX)
+	VMOVUPS         Z9, 128(AX)
+	VPMADDUBSW      Z0, Z13, Z0
+	VPMADDUBSW      Z1, Z13, Z1
+	VPADDW          Z0, Z1, Z0
+	VPMADDWD        Z14, Z0, Z0
+	VSHUFPS         $0xb1, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VSHUFPS         $0x4e, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VANDPS          Z15, Z0, Z0
+	VMOVUPS         Z0, 192(AX)
+	ADDQ            $+256, AX
+	ADDQ            $+512, CX
+	SUBQ            $+1, DX
+	CMPQ            DX, $+1
+	JGE             step
+
+step_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table6b5ec4a9dc48e7e5<>+0(SB), Z8
+	VMOVUPS table6791aeda77ab4d25<>+0(SB), Z11
+	VMOVUPS tablebe0ea546e69888a5<>+0(SB), Z12
+	VMOVUPS tableea7805377dec9065<>+0(SB), Z13
+	VMOVUPS table44c11c598da906a5<>+0(SB), Z14
+	VMOVUPS table42ebe07740360e95<>+0(SB), Z15
+	JMP     body
+
+DATA table44c11c598da906a5<>+0(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA table44c11c598da906a5<>+8(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA table44c11c598da906a5<>+16(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA table44c11c598da906a5<>+24(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA table44c11c598da906a5<>+32(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA table44c11c598da906a5<>+40(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA table44c11c598da906a5<>+48(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+DATA table44c11c598da906a5<>+56(SB)/8, $"\xf8\xff\xf8\xff\xf8\xff\xf8\xff"
+GLOBL table44c11c598da906a5<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q40Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q40Dots1(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z1, Z1, Z1
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(SI*1)
+	PREFETCHT0  64(AX)(SI*1)
+	PREFETCHT0  (CX)(SI*1)
+	PREFETCHT0  64(CX)(SI*1)
+	VMOVUPS     2(AX), Z3
+	VPERMT2W    66(AX), Z2, Z3
+	VANDPS      Z4, Z3, Z5
+	VPSRLD      $0x04, Z3, Z3
+	VANDPS      Z4, Z3, Z3
+	VPERMW      (AX), Z6, Z7
+	VCVTPH2PS   Y7, Z7
+	VMOVUPS     2(CX), Z8
+	VPERMT2W    66(CX), Z2, Z8
+	VANDPS      Z4, Z8, Z9
+	VPSRLD      $0x04, Z8, Z8
+	VANDPS      Z4, Z8, Z8
+	VPERMW      (CX), Z6, Z10
+	VCVTPH2PS   Y10, Z10
+	VMOVUPS     192(DX), Z11
+	VMOVAPS     Z11, Z12
+	VMOVUPS     (DX), Z13
+	VPDPBUSD    Z13, Z5, Z11
+	VPDPBUSD    Z13, Z9, Z12
+	VMOVUPS     64(DX), Z5
+	VPDPBUSD    Z5, Z3, Z11
+	VPDPBUSD    Z5, Z8, Z12
+	VMOVUPS     128(DX), Z3
+	VCVTDQ2PS   Z11, Z5
+	VMULPS      Z3, Z7, Z7
+	VFMADD231PS Z5, Z7, Z0
+	VCVTDQ2PS   Z12, Z5
+	VMULPS      Z3, Z10, Z3
+	VFMADD231PS Z5, Z3, Z1
+	ADDQ        $+256, DX
+	ADDQ        $+72, AX
+	ADDQ        $+72, CX
+	SUBQ        $+4, BX
+	CMPQ        BX, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, BX
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), DI
+	SUBQ        BX, DI
+	PREFETCHT0  (AX)(SI*1)
+	PREFETCHT0  64(AX)(SI*1)
+	PREFETCHT0  (CX)(SI*1)
+	PREFETCHT0  64(CX)(SI*1)
+	VMOVUPS     2(AX), Z3
+	VPERMT2W    66(AX), Z2, Z3
+	VANDPS      Z4, Z3, Z5
+	VPSRLD      $0x04, Z3, Z3
+	VANDPS      Z4, Z3, Z3
+	VPERMW      (AX), Z6, Z7
+	VCVTPH2PS   Y7, Z7
+	VMOVUPS     (DI), Z8
+	VANDNPS     Z7, Z8, Z7
+	VMOVUPS     2(CX), Z8
+	VPERMT2W    66(CX), Z2, Z8
+	VANDPS      Z4, Z8, Z9
+	VPSRLD      $0x04, Z8, Z8
+	VANDPS      Z4, Z8, Z8
+	VPERMW      (CX), Z6, Z10
+	VCVTPH2PS   Y10, Z10
+	VMOVUPS     (DI), Z11
+	VANDNPS     Z10, Z11, Z10
+	VMOVUPS     192(DX), Z11
+	VMOVAPS     Z11, Z12
+	VMOVUPS     (DX), Z13
+	VPDPBUSD    Z13, Z5, Z11
+	VPDPBUSD    Z13, Z9, Z12
+	VMOVUPS     64(DX), Z5
+	VPDPBUSD    Z5, Z3, Z11
+	VPDPBUSD    Z5, Z8, Z12
+	VMOVUPS     128(DX), Z3
+	VCVTDQ2PS   Z11, Z5
+	VMULPS      Z3, Z7, Z7
+	VFMADD231PS Z5, Z7, Z0
+	VCVTDQ2PS   Z12, Z5
+	VMULPS      Z3, Z10, Z3
+	VFMADD231PS Z5, Z3, Z1
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z1, Z0, Z3
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z3, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z2
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z4
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z6
+	JMP     body
+
+DATA tablec1dc43b876ff66e5<>+0(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA tablec1dc43b876ff66e5<>+8(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA tablec1dc43b876ff66e5<>+16(SB)/8, $"\t\x00\n\x00\v\x00\f\x00"
+DATA tablec1dc43b876ff66e5<>+24(SB)/8, $"\r\x00\x0e\x00\x0f\x00\x10\x00"
+DATA tablec1dc43b876ff66e5<>+32(SB)/8, $"\x12\x00\x13\x00\x14\x00\x15\x00"
+DATA tablec1dc43b876ff66e5<>+40(SB)/8, $"\x16\x00\x17\x00\x18\x00\x19\x00"
+DATA tablec1dc43b876ff66e5<>+48(SB)/8, $"\x1b\x00\x1c\x00\x1d\x00\x1e\x00"
+DATA tablec1dc43b876ff66e5<>+56(SB)/8, $"\x1f\x00 \x00!\x00\"\x00"
+GLOBL tablec1dc43b876ff66e5<>(SB), RODATA|NOPTR, $64
+
+DATA table97b6daae364fca65<>+0(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA table97b6daae364fca65<>+8(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA table97b6daae364fca65<>+16(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA table97b6daae364fca65<>+24(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA table97b6daae364fca65<>+32(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA table97b6daae364fca65<>+40(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA table97b6daae364fca65<>+48(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+DATA table97b6daae364fca65<>+56(SB)/8, $"\x0f\x0f\x0f\x0f\x0f\x0f\x0f\x0f"
+GLOBL table97b6daae364fca65<>(SB), RODATA|NOPTR, $64
+
+DATA tabledf605512249596e5<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tabledf605512249596e5<>+8(SB)/8, $"\t\x00\t\x00\t\x00\t\x00"
+DATA tabledf605512249596e5<>+16(SB)/8, $"\x12\x00\x12\x00\x12\x00\x12\x00"
+DATA tabledf605512249596e5<>+24(SB)/8, $"\x1b\x00\x1b\x00\x1b\x00\x1b\x00"
+DATA tabledf605512249596e5<>+32(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tabledf605512249596e5<>+40(SB)/8, $"\t\x00\t\x00\t\x00\t\x00"
+DATA tabledf605512249596e5<>+48(SB)/8, $"\x12\x00\x12\x00\x12\x00\x12\x00"
+DATA tabledf605512249596e5<>+56(SB)/8, $"\x1b\x00\x1b\x00\x1b\x00\x1b\x00"
+GLOBL tabledf605512249596e5<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q40Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q40Dots2(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	VMOVUPS     2(AX), Z5
+	VPERMT2W    66(AX), Z4, Z5
+	VANDPS      Z6, Z5, Z7
+	VPSRLD      $0x04, Z5, Z5
+	VANDPS      Z6, Z5, Z5
+	VPERMW      (AX), Z8, Z9
+	VCVTPH2PS   Y9, Z9
+	VMOVUPS     2(CX), Z10
+	VPERMT2W    66(CX), Z4, Z10
+	VANDPS      Z6, Z10, Z11
+	VPSRLD      $0x04, Z10, Z10
+	VANDPS      Z6, Z10, Z10
+	VPERMW      (CX), Z8, Z12
+	VCVTPH2PS   Y12, Z12
+	VMOVUPS     192(DX), Z13
+	VMOVAPS     Z13, Z14
+	VMOVUPS     (DX), Z15
+	VPDPBUSD    Z15, Z7, Z13
+	VPDPBUSD    Z15, Z11, Z14
+	VMOVUPS     64(DX), Z15
+	VPDPBUSD    Z15, Z5, Z13
+	VPDPBUSD    Z15, Z10, Z14
+	VMOVUPS     128(DX), Z15
+	VCVTDQ2PS   Z13, Z13
+	VMULPS      Z15, Z9, Z16
+	VFMADD231PS Z13, Z16, Z0
+	VCVTDQ2PS   Z14, Z13
+	VMULPS      Z15, Z12, Z14
+	VFMADD231PS Z13, Z14, Z2
+	VMOVUPS     192(DX)(BX*1), Z13
+	VMOVAPS     Z13, Z14
+	VMOVUPS     (DX)(BX*1), Z15
+	VPDPBUSD    Z15, Z7, Z13
+	VPDPBUSD    Z15, Z11, Z14
+	VMOVUPS     64(DX)(BX*1), Z7
+	VPDPBUSD    Z7, Z5, Z13
+	VPDPBUSD    Z7, Z10, Z14
+	VMOVUPS     128(DX)(BX*1), Z5
+	VCVTDQ2PS   Z13, Z7
+	VMULPS      Z5, Z9, Z9
+	VFMADD231PS Z7, Z9, Z1
+	VCVTDQ2PS   Z14, Z7
+	VMULPS      Z5, Z12, Z5
+	VFMADD231PS Z7, Z5, Z3
+	ADDQ        $+256, DX
+	ADDQ        $+72, AX
+	ADDQ        $+72, CX
+	SUBQ        $+4, SI
+	CMPQ        SI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, SI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R8
+	SUBQ        SI, R8
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	VMOVUPS     2(AX), Z5
+	VPERMT2W    66(AX), Z4, Z5
+	VANDPS      Z6, Z5, Z7
+	VPSRLD      $0x04, Z5, Z5
+	VANDPS      Z6, Z5, Z5
+	VPERMW      (AX), Z8, Z9
+	VCVTPH2PS   Y9, Z9
+	VMOVUPS     (R8), Z10
+	VANDNPS     Z9, Z10, Z9
+	VMOVUPS     2(CX), Z10
+	VPERMT2W    66(CX), Z4, Z10
+	VANDPS      Z6, Z10, Z11
+	VPSRLD      $0x04, Z10, Z10
+	VANDPS      Z6, Z10, Z10
+	VPERMW      (CX), Z8, Z12
+	VCVTPH2PS   Y12, Z12
+	VMOVUPS     (R8), Z13
+	VANDNPS     Z12, Z13, Z12
+	VMOVUPS     192(DX), Z13
+	VMOVAPS     Z13, Z14
+	VMOVUPS     (DX), Z15
+	VPDPBUSD    Z15, Z7, Z13
+	VPDPBUSD    Z15, Z11, Z14
+	VMOVUPS     64(DX), Z15
+	VPDPBUSD    Z15, Z5, Z13
+	VPDPBUSD    Z15, Z10, Z14
+	VMOVUPS     128(DX), Z15
+	VCVTDQ2PS   Z13, Z13
+	VMULPS      Z15, Z9, Z16
+	VFMADD231PS Z13, Z16, Z0
+	VCVTDQ2PS   Z14, Z13
+	VMULPS      Z15, Z12, Z14
+	VFMADD231PS Z13, Z14, Z2
+	VMOVUPS     192(DX)(BX*1), Z13
+	VMOVAPS     Z13, Z14
+	VMOVUPS     (DX)(BX*1), Z15
+	VPDPBUSD    Z15, Z7, Z13
+	VPDPBUSD    Z15, Z11, Z14
+	VMOVUPS     64(DX)(BX*1), Z7
+	VPDPBUSD    Z7, Z5, Z13
+	VPDPBUSD    Z7, Z10, Z14
+	VMOVUPS     128(DX)(BX*1), Z5
+	VCVTDQ2PS   Z13, Z7
+	VMULPS      Z5, Z9, Z9
+	VFMADD231PS Z7, Z9, Z1
+	VCVTDQ2PS   Z14, Z7
+	VMULPS      Z5, Z12, Z5
+	VFMADD231PS Z7, Z5, Z3
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z2, Z0, Z5
+	VUNPCKHPS     Z2, Z0, Z0
+	VADDPS        Z0, Z5, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VMOVHLPS      X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSD        (AX), X2
+	VADDPS        X2, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z3, Z1, Z0
+	VUNPCKHPS     Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z4
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z6
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z8
+	JMP     body
+
+// func avx512Q40Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q40Dots3(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	VMOVUPS     2(AX), Z7
+	VPERMT2W    66(AX), Z6, Z7
+	VANDPS      Z8, Z7, Z9
+	VPSRLD      $0x04, Z7, Z7
+	VANDPS      Z8, Z7, Z7
+	VPERMW      (AX), Z10, Z11
+	VCVTPH2PS   Y11, Z11
+	VMOVUPS     2(CX), Z12
+	VPERMT2W    66(CX), Z6, Z12
+	VANDPS      Z8, Z12, Z13
+	VPSRLD      $0x04, Z12, Z12
+	VANDPS      Z8, Z12, Z12
+	VPERMW      (CX), Z10, Z14
+	VCVTPH2PS   Y14, Z14
+	VMOVUPS     192(DX), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX), Z17
+	VPDPBUSD    Z17, Z9, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     64(DX), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     128(DX), Z17
+	VCVTDQ2PS   Z15, Z15
+	VMULPS      Z17, Z11, Z18
+	VFMADD231PS Z15, Z18, Z0
+	VCVTDQ2PS   Z16, Z15
+	VMULPS      Z17, Z14, Z16
+	VFMADD231PS Z15, Z16, Z3
+	VMOVUPS     192(DX)(BX*1), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX)(BX*1), Z17
+	VPDPBUSD    Z17, Z9, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     64(DX)(BX*1), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     128(DX)(BX*1), Z17
+	VCVTDQ2PS   Z15, Z15
+	VMULPS      Z17, Z11, Z18
+	VFMADD231PS Z15, Z18, Z1
+	VCVTDQ2PS   Z16, Z15
+	VMULPS      Z17, Z14, Z16
+	VFMADD231PS Z15, Z16, Z4
+	VMOVUPS     192(DX)(BX*2), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX)(BX*2), Z17
+	VPDPBUSD    Z17, Z9, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     64(DX)(BX*2), Z9
+	VPDPBUSD    Z9, Z7, Z15
+	VPDPBUSD    Z9, Z12, Z16
+	VMOVUPS     128(DX)(BX*2), Z7
+	VCVTDQ2PS   Z15, Z9
+	VMULPS      Z7, Z11, Z11
+	VFMADD231PS Z9, Z11, Z2
+	VCVTDQ2PS   Z16, Z9
+	VMULPS      Z7, Z14, Z7
+	VFMADD231PS Z9, Z7, Z5
+	ADDQ        $+256, DX
+	ADDQ        $+72, AX
+	ADDQ        $+72, CX
+	SUBQ        $+4, SI
+	CMPQ        SI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, SI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R8
+	SUBQ        SI, R8
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	VMOVUPS     2(AX), Z7
+	VPERMT2W    66(AX), Z6, Z7
+	VANDPS      Z8, Z7, Z9
+	VPSRLD      $0x04, Z7, Z7
+	VANDPS      Z8, Z7, Z7
+	VPERMW      (AX), Z10, Z11
+	VCVTPH2PS   Y11, Z11
+	VMOVUPS     (R8), Z12
+	VANDNPS     Z11, Z12, Z11
+	VMOVUPS     2(CX), Z12
+	VPERMT2W    66(CX), Z6, Z12
+	VANDPS      Z8, Z12, Z13
+	VPSRLD      $0x04, Z12, Z12
+	VANDPS      Z8, Z12, Z12
+	VPERMW      (CX), Z10, Z14
+	VCVTPH2PS   Y14, Z14
+	VMOVUPS     (R8), Z15
+	VANDNPS     Z14, Z15, Z14
+	VMOVUPS     192(DX), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX), Z17
+	VPDPBUSD    Z17, Z9, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     64(DX), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     128(DX), Z17
+	VCVTDQ2PS   Z15, Z15
+	VMULPS      Z17, Z11, Z18
+	VFMADD231PS Z15, Z18, Z0
+	VCVTDQ2PS   Z16, Z15
+	VMULPS      Z17, Z14, Z16
+	VFMADD231PS Z15, Z16, Z3
+	VMOVUPS     192(DX)(BX*1), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX)(BX*1), Z17
+	VPDPBUSD    Z17, Z9, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     64(DX)(BX*1), Z17
+	VPDPBUSD    Z17, Z7, Z15
+	VPDPBUSD    Z17, Z12, Z16
+	VMOVUPS     128(DX)(BX*1), Z17
+	VCVTDQ2PS   Z15, Z15
+	VMULPS      Z17, Z11, Z18
+	VFMADD231PS Z15, Z18, Z1
+	VCVTDQ2PS   Z16, Z15
+	VMULPS      Z17, Z14, Z16
+	VFMADD231PS Z15, Z16, Z4
+	VMOVUPS     192(DX)(BX*2), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX)(BX*2), Z17
+	VPDPBUSD    Z17, Z9, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     64(DX)(BX*2), Z9
+	VPDPBUSD    Z9, Z7, Z15
+	VPDPBUSD    Z9, Z12, Z16
+	VMOVUPS     128(DX)(BX*2), Z7
+	VCVTDQ2PS   Z15, Z9
+	VMULPS      Z7, Z11, Z11
+	VFMADD231PS Z9, Z11, Z2
+	VCVTDQ2PS   Z16, Z9
+	VMULPS      Z7, Z14, Z7
+	VFMADD231PS Z9, Z7, Z5
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z3, Z0, Z7
+	VUNPCKHPS     Z3, Z0, Z0
+	VADDPS        Z0, Z7, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VMOVHLPS      X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSD        (AX), X3
+	VADDPS        X3, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z4, Z1, Z0
+	VUNPCKHPS     Z4, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z2, Z0
+	VUNPCKHPS     Z5, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z6
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z8
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z10
+	JMP     body
+
+// func avx512Q40Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q40Dots4(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     2(AX), Z9
+	VPERMT2W    66(AX), Z8, Z9
+	VANDPS      Z10, Z9, Z11
+	VPSRLD      $0x04, Z9, Z9
+	VANDPS      Z10, Z9, Z9
+	VPERMW      (AX), Z12, Z13
+	VCVTPH2PS   Y13, Z13
+	VMOVUPS     2(CX), Z14
+	VPERMT2W    66(CX), Z8, Z14
+	VANDPS      Z10, Z14, Z15
+	VPSRLD      $0x04, Z14, Z14
+	VANDPS      Z10, Z14, Z14
+	VPERMW      (CX), Z12, Z16
+	VCVTPH2PS   Y16, Z16
+	VMOVUPS     192(DX), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX), Z19
+	VPDPBUSD    Z19, Z11, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     128(DX), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z13, Z20
+	VFMADD231PS Z17, Z20, Z0
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z4
+	VMOVUPS     192(DX)(BX*1), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z11, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     128(DX)(BX*1), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z13, Z20
+	VFMADD231PS Z17, Z20, Z1
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z5
+	VMOVUPS     192(DX)(BX*2), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*2), Z19
+	VPDPBUSD    Z19, Z11, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX)(BX*2), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     128(DX)(BX*2), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z13, Z20
+	VFMADD231PS Z17, Z20, Z2
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z6
+	VMOVUPS     192(SI), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (SI), Z19
+	VPDPBUSD    Z19, Z11, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(SI), Z11
+	VPDPBUSD    Z11, Z9, Z17
+	VPDPBUSD    Z11, Z14, Z18
+	VMOVUPS     128(SI), Z9
+	VCVTDQ2PS   Z17, Z11
+	VMULPS      Z9, Z13, Z13
+	VFMADD231PS Z11, Z13, Z3
+	VCVTDQ2PS   Z18, Z11
+	VMULPS      Z9, Z16, Z9
+	VFMADD231PS Z11, Z9, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+72, AX
+	ADDQ        $+72, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     2(AX), Z9
+	VPERMT2W    66(AX), Z8, Z9
+	VANDPS      Z10, Z9, Z11
+	VPSRLD      $0x04, Z9, Z9
+	VANDPS      Z10, Z9, Z9
+	VPERMW      (AX), Z12, Z13
+	VCVTPH2PS   Y13, Z13
+	VMOVUPS     (R9), Z14
+	VANDNPS     Z13, Z14, Z13
+	VMOVUPS     2(CX), Z14
+	VPERMT2W    66(CX), Z8, Z14
+	VANDPS      Z10, Z14, Z15
+	VPSRLD      $0x04, Z14, Z14
+	VANDPS      Z10, Z14, Z14
+	VPERMW      (CX), Z12, Z16
+	VCVTPH2PS   Y16, Z16
+	VMOVUPS     (R9), Z17
+	VANDNPS     Z16, Z17, Z16
+	VMOVUPS     192(DX), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX), Z19
+	VPDPBUSD    Z19, Z11, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     128(DX), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z13, Z20
+	VFMADD231PS Z17, Z20, Z0
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z4
+	VMOVUPS     192(DX)(BX*1), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z11, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     128(DX)(BX*1), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z13, Z20
+	VFMADD231PS Z17, Z20, Z1
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z5
+	VMOVUPS     192(DX)(BX*2), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*2), Z19
+	VPDPBUSD    Z19, Z11, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX)(BX*2), Z19
+	VPDPBUSD    Z19, Z9, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     128(DX)(BX*2), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z13, Z20
+	VFMADD231PS Z17, Z20, Z2
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z6
+	VMOVUPS     192(SI), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (SI), Z19
+	VPDPBUSD    Z19, Z11, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(SI), Z11
+	VPDPBUSD    Z11, Z9, Z17
+	VPDPBUSD    Z11, Z14, Z18
+	VMOVUPS     128(SI), Z9
+	VCVTDQ2PS   Z17, Z11
+	VMULPS      Z9, Z13, Z13
+	VFMADD231PS Z11, Z13, Z3
+	VCVTDQ2PS   Z18, Z11
+	VMULPS      Z9, Z16, Z9
+	VFMADD231PS Z11, Z9, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z4, Z0, Z9
+	VUNPCKHPS     Z4, Z0, Z0
+	VADDPS        Z0, Z9, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVHLPS      X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSD        (AX), X4
+	VADDPS        X4, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z1, Z0
+	VUNPCKHPS     Z5, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z2, Z0
+	VUNPCKHPS     Z6, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z3, Z0
+	VUNPCKHPS     Z7, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z8
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z10
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z12
+	JMP     body
+
+// func avx512Q40Dots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q40Dots5(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     2(AX), Z11
+	VPERMT2W    66(AX), Z10, Z11
+	VANDPS      Z12, Z11, Z13
+	VPSRLD      $0x04, Z11, Z11
+	VANDPS      Z12, Z11, Z11
+	VPERMW      (AX), Z14, Z15
+	VCVTPH2PS   Y15, Z15
+	VMOVUPS     2(CX), Z16
+	VPERMT2W    66(CX), Z10, Z16
+	VANDPS      Z12, Z16, Z17
+	VPSRLD      $0x04, Z16, Z16
+	VANDPS      Z12, Z16, Z16
+	VPERMW      (CX), Z14, Z18
+	VCVTPH2PS   Y18, Z18
+	VMOVUPS     192(DX), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z0
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z5
+	VMOVUPS     192(DX)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX)(BX*1), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z1
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z6
+	VMOVUPS     192(DX)(BX*2), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX)(BX*2), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z2
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z7
+	VMOVUPS     192(SI), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (SI), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(SI), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(SI), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z3
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z8
+	VMOVUPS     192(SI)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (SI)(BX*1), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(SI)(BX*1), Z13
+	VPDPBUSD    Z13, Z11, Z19
+	VPDPBUSD    Z13, Z16, Z20
+	VMOVUPS     128(SI)(BX*1), Z11
+	VCVTDQ2PS   Z19, Z13
+	VMULPS      Z11, Z15, Z15
+	VFMADD231PS Z13, Z15, Z4
+	VCVTDQ2PS   Z20, Z13
+	VMULPS      Z11, Z18, Z11
+	VFMADD231PS Z13, Z11, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+72, AX
+	ADDQ        $+72, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     2(AX), Z11
+	VPERMT2W    66(AX), Z10, Z11
+	VANDPS      Z12, Z11, Z13
+	VPSRLD      $0x04, Z11, Z11
+	VANDPS      Z12, Z11, Z11
+	VPERMW      (AX), Z14, Z15
+	VCVTPH2PS   Y15, Z15
+	VMOVUPS     (R9), Z16
+	VANDNPS     Z15, Z16, Z15
+	VMOVUPS     2(CX), Z16
+	VPERMT2W    66(CX), Z10, Z16
+	VANDPS      Z12, Z16, Z17
+	VPSRLD      $0x04, Z16, Z16
+	VANDPS      Z12, Z16, Z16
+	VPERMW      (CX), Z14, Z18
+	VCVTPH2PS   Y18, Z18
+	VMOVUPS     (R9), Z19
+	VANDNPS     Z18, Z19, Z18
+	VMOVUPS     192(DX), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z0
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z5
+	VMOVUPS     192(DX)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX)(BX*1), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z1
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z6
+	VMOVUPS     192(DX)(BX*2), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX)(BX*2), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z2
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z7
+	VMOVUPS     192(SI), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (SI), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(SI), Z21
+	VPDPBUSD    Z21, Z11, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(SI), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z3
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z8
+	VMOVUPS     192(SI)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (SI)(BX*1), Z21
+	VPDPBUSD    Z21, Z13, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(SI)(BX*1), Z13
+	VPDPBUSD    Z13, Z11, Z19
+	VPDPBUSD    Z13, Z16, Z20
+	VMOVUPS     128(SI)(BX*1), Z11
+	VCVTDQ2PS   Z19, Z13
+	VMULPS      Z11, Z15, Z15
+	VFMADD231PS Z13, Z15, Z4
+	VCVTDQ2PS   Z20, Z13
+	VMULPS      Z11, Z18, Z11
+	VFMADD231PS Z13, Z11, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z5, Z0, Z11
+	VUNPCKHPS     Z5, Z0, Z0
+	VADDPS        Z0, Z11, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y5, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X5
+	VADDPS        X5, X0, X0
+	VMOVHLPS      X0, X0, X5
+	VADDPS        X5, X0, X0
+	VMOVSD        (AX), X5
+	VADDPS        X5, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z1, Z0
+	VUNPCKHPS     Z6, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z2, Z0
+	VUNPCKHPS     Z7, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z3, Z0
+	VUNPCKHPS     Z8, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z4, Z0
+	VUNPCKHPS     Z9, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z10
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z12
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z14
+	JMP     body
+
+// func avx512Q40Dots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q40Dots6(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     2(AX), Z13
+	VPERMT2W    66(AX), Z12, Z13
+	VANDPS      Z14, Z13, Z15
+	VPSRLD      $0x04, Z13, Z13
+	VANDPS      Z14, Z13, Z13
+	VPERMW      (AX), Z16, Z17
+	VCVTPH2PS   Y17, Z17
+	VMOVUPS     2(CX), Z18
+	VPERMT2W    66(CX), Z12, Z18
+	VANDPS      Z14, Z18, Z19
+	VPSRLD      $0x04, Z18, Z18
+	VANDPS      Z14, Z18, Z18
+	VPERMW      (CX), Z16, Z20
+	VCVTPH2PS   Y20, Z20
+	VMOVUPS     192(DX), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z0
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z6
+	VMOVUPS     192(DX)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z1
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z7
+	VMOVUPS     192(DX)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX)(BX*2), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z2
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z8
+	VMOVUPS     192(SI), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(SI), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(SI), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z3
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z9
+	VMOVUPS     192(SI)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI)(BX*1), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(SI)(BX*1), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(SI)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z4
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z10
+	VMOVUPS     192(SI)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI)(BX*2), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(SI)(BX*2), Z15
+	VPDPBUSD    Z15, Z13, Z21
+	VPDPBUSD    Z15, Z18, Z22
+	VMOVUPS     128(SI)(BX*2), Z13
+	VCVTDQ2PS   Z21, Z15
+	VMULPS      Z13, Z17, Z17
+	VFMADD231PS Z15, Z17, Z5
+	VCVTDQ2PS   Z22, Z15
+	VMULPS      Z13, Z20, Z13
+	VFMADD231PS Z15, Z13, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+72, AX
+	ADDQ        $+72, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     2(AX), Z13
+	VPERMT2W    66(AX), Z12, Z13
+	VANDPS      Z14, Z13, Z15
+	VPSRLD      $0x04, Z13, Z13
+	VANDPS      Z14, Z13, Z13
+	VPERMW      (AX), Z16, Z17
+	VCVTPH2PS   Y17, Z17
+	VMOVUPS     (R9), Z18
+	VANDNPS     Z17, Z18, Z17
+	VMOVUPS     2(CX), Z18
+	VPERMT2W    66(CX), Z12, Z18
+	VANDPS      Z14, Z18, Z19
+	VPSRLD      $0x04, Z18, Z18
+	VANDPS      Z14, Z18, Z18
+	VPERMW      (CX), Z16, Z20
+	VCVTPH2PS   Y20, Z20
+	VMOVUPS     (R9), Z21
+	VANDNPS     Z20, Z21, Z20
+	VMOVUPS     192(DX), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z0
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z6
+	VMOVUPS     192(DX)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z1
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z7
+	VMOVUPS     192(DX)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX)(BX*2), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z2
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z8
+	VMOVUPS     192(SI), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(SI), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(SI), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z3
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z9
+	VMOVUPS     192(SI)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI)(BX*1), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(SI)(BX*1), Z23
+	VPDPBUSD    Z23, Z13, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(SI)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z4
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z10
+	VMOVUPS     192(SI)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI)(BX*2), Z23
+	VPDPBUSD    Z23, Z15, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(SI)(BX*2), Z15
+	VPDPBUSD    Z15, Z13, Z21
+	VPDPBUSD    Z15, Z18, Z22
+	VMOVUPS     128(SI)(BX*2), Z13
+	VCVTDQ2PS   Z21, Z15
+	VMULPS      Z13, Z17, Z17
+	VFMADD231PS Z15, Z17, Z5
+	VCVTDQ2PS   Z22, Z15
+	VMULPS      Z13, Z20, Z13
+	VFMADD231PS Z15, Z13, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z6, Z0, Z13
+	VUNPCKHPS     Z6, Z0, Z0
+	VADDPS        Z0, Z13, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y6
+	VADDPS        Y6, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X6
+	VADDPS        X6, X0, X0
+	VMOVHLPS      X0, X0, X6
+	VADDPS        X6, X0, X0
+	VMOVSD        (AX), X6
+	VADDPS        X6, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z1, Z0
+	VUNPCKHPS     Z7, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z2, Z0
+	VUNPCKHPS     Z8, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z3, Z0
+	VUNPCKHPS     Z9, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z4, Z0
+	VUNPCKHPS     Z10, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z5, Z0
+	VUNPCKHPS     Z11, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z12
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z14
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z16
+	JMP     body
+
+// func avx512Q40Dots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q40Dots7(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	VMOVUPS     2(AX), Z15
+	VPERMT2W    66(AX), Z14, Z15
+	VANDPS      Z16, Z15, Z17
+	VPSRLD      $0x04, Z15, Z15
+	VANDPS      Z16, Z15, Z15
+	VPERMW      (AX), Z18, Z19
+	VCVTPH2PS   Y19, Z19
+	VMOVUPS     2(CX), Z20
+	VPERMT2W    66(CX), Z14, Z20
+	VANDPS      Z16, Z20, Z21
+	VPSRLD      $0x04, Z20, Z20
+	VANDPS      Z16, Z20, Z20
+	VPERMW      (CX), Z18, Z22
+	VCVTPH2PS   Y22, Z22
+	VMOVUPS     192(DX), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z0
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z7
+	VMOVUPS     192(DX)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z1
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z8
+	VMOVUPS     192(DX)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z2
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z9
+	VMOVUPS     192(SI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(SI), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z3
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z10
+	VMOVUPS     192(SI)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(SI)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z4
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z11
+	VMOVUPS     192(SI)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*2), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI)(BX*2), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(SI)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z5
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z12
+	VMOVUPS     192(DI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DI), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DI), Z17
+	VPDPBUSD    Z17, Z15, Z23
+	VPDPBUSD    Z17, Z20, Z24
+	VMOVUPS     128(DI), Z15
+	VCVTDQ2PS   Z23, Z17
+	VMULPS      Z15, Z19, Z19
+	VFMADD231PS Z17, Z19, Z6
+	VCVTDQ2PS   Z24, Z17
+	VMULPS      Z15, Z22, Z15
+	VFMADD231PS Z17, Z15, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+72, AX
+	ADDQ        $+72, CX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, R8
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R10
+	SUBQ        R8, R10
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	VMOVUPS     2(AX), Z15
+	VPERMT2W    66(AX), Z14, Z15
+	VANDPS      Z16, Z15, Z17
+	VPSRLD      $0x04, Z15, Z15
+	VANDPS      Z16, Z15, Z15
+	VPERMW      (AX), Z18, Z19
+	VCVTPH2PS   Y19, Z19
+	VMOVUPS     (R10), Z20
+	VANDNPS     Z19, Z20, Z19
+	VMOVUPS     2(CX), Z20
+	VPERMT2W    66(CX), Z14, Z20
+	VANDPS      Z16, Z20, Z21
+	VPSRLD      $0x04, Z20, Z20
+	VANDPS      Z16, Z20, Z20
+	VPERMW      (CX), Z18, Z22
+	VCVTPH2PS   Y22, Z22
+	VMOVUPS     (R10), Z23
+	VANDNPS     Z22, Z23, Z22
+	VMOVUPS     192(DX), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z0
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z7
+	VMOVUPS     192(DX)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z1
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z8
+	VMOVUPS     192(DX)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z2
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z9
+	VMOVUPS     192(SI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(SI), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z3
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z10
+	VMOVUPS     192(SI)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(SI)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z4
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z11
+	VMOVUPS     192(SI)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*2), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI)(BX*2), Z25
+	VPDPBUSD    Z25, Z15, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(SI)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z5
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z12
+	VMOVUPS     192(DI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DI), Z25
+	VPDPBUSD    Z25, Z17, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DI), Z17
+	VPDPBUSD    Z17, Z15, Z23
+	VPDPBUSD    Z17, Z20, Z24
+	VMOVUPS     128(DI), Z15
+	VCVTDQ2PS   Z23, Z17
+	VMULPS      Z15, Z19, Z19
+	VFMADD231PS Z17, Z19, Z6
+	VCVTDQ2PS   Z24, Z17
+	VMULPS      Z15, Z22, Z15
+	VFMADD231PS Z17, Z15, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z7, Z0, Z15
+	VUNPCKHPS     Z7, Z0, Z0
+	VADDPS        Z0, Z15, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y7
+	VADDPS        Y7, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X7
+	VADDPS        X7, X0, X0
+	VMOVHLPS      X0, X0, X7
+	VADDPS        X7, X0, X0
+	VMOVSD        (AX), X7
+	VADDPS        X7, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z1, Z0
+	VUNPCKHPS     Z8, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z2, Z0
+	VUNPCKHPS     Z9, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z3, Z0
+	VUNPCKHPS     Z10, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z4, Z0
+	VUNPCKHPS     Z11, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z5, Z0
+	VUNPCKHPS     Z12, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z6, Z0
+	VUNPCKHPS     Z13, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z14
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z16
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z18
+	JMP     body
+
+// func avx512Q40Dots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q40Dots8(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	VMOVUPS     2(AX), Z17
+	VPERMT2W    66(AX), Z16, Z17
+	VANDPS      Z18, Z17, Z19
+	VPSRLD      $0x04, Z17, Z17
+	VANDPS      Z18, Z17, Z17
+	VPERMW      (AX), Z20, Z21
+	VCVTPH2PS   Y21, Z21
+	VMOVUPS     2(CX), Z22
+	VPERMT2W    66(CX), Z16, Z22
+	VANDPS      Z18, Z22, Z23
+	VPSRLD      $0x04, Z22, Z22
+	VANDPS      Z18, Z22, Z22
+	VPERMW      (CX), Z20, Z24
+	VCVTPH2PS   Y24, Z24
+	VMOVUPS     192(DX), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z0
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z8
+	VMOVUPS     192(DX)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z1
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z9
+	VMOVUPS     192(DX)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z2
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z10
+	VMOVUPS     192(SI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z3
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z11
+	VMOVUPS     192(SI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z4
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z12
+	VMOVUPS     192(SI)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z5
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z13
+	VMOVUPS     192(DI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DI), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DI), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z6
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z14
+	VMOVUPS     192(DI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DI)(BX*1), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DI)(BX*1), Z19
+	VPDPBUSD    Z19, Z17, Z25
+	VPDPBUSD    Z19, Z22, Z26
+	VMOVUPS     128(DI)(BX*1), Z17
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z17, Z21, Z21
+	VFMADD231PS Z19, Z21, Z7
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z17, Z24, Z17
+	VFMADD231PS Z19, Z17, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+72, AX
+	ADDQ        $+72, CX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, R8
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R10
+	SUBQ        R8, R10
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	VMOVUPS     2(AX), Z17
+	VPERMT2W    66(AX), Z16, Z17
+	VANDPS      Z18, Z17, Z19
+	VPSRLD      $0x04, Z17, Z17
+	VANDPS      Z18, Z17, Z17
+	VPERMW      (AX), Z20, Z21
+	VCVTPH2PS   Y21, Z21
+	VMOVUPS     (R10), Z22
+	VANDNPS     Z21, Z22, Z21
+	VMOVUPS     2(CX), Z22
+	VPERMT2W    66(CX), Z16, Z22
+	VANDPS      Z18, Z22, Z23
+	VPSRLD      $0x04, Z22, Z22
+	VANDPS      Z18, Z22, Z22
+	VPERMW      (CX), Z20, Z24
+	VCVTPH2PS   Y24, Z24
+	VMOVUPS     (R10), Z25
+	VANDNPS     Z24, Z25, Z24
+	VMOVUPS     192(DX), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z0
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z8
+	VMOVUPS     192(DX)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z1
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z9
+	VMOVUPS     192(DX)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z2
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z10
+	VMOVUPS     192(SI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z3
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z11
+	VMOVUPS     192(SI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z4
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z12
+	VMOVUPS     192(SI)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z5
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z13
+	VMOVUPS     192(DI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DI), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DI), Z27
+	VPDPBUSD    Z27, Z17, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z6
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z14
+	VMOVUPS     192(DI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DI)(BX*1), Z27
+	VPDPBUSD    Z27, Z19, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DI)(BX*1), Z19
+	VPDPBUSD    Z19, Z17, Z25
+	VPDPBUSD    Z19, Z22, Z26
+	VMOVUPS     128(DI)(BX*1), Z17
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z17, Z21, Z21
+	VFMADD231PS Z19, Z21, Z7
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z17, Z24, Z17
+	VFMADD231PS Z19, Z17, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z8, Z0, Z17
+	VUNPCKHPS     Z8, Z0, Z0
+	VADDPS        Z0, Z17, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPS        Y8, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X8
+	VADDPS        X8, X0, X0
+	VMOVHLPS      X0, X0, X8
+	VADDPS        X8, X0, X0
+	VMOVSD        (AX), X8
+	VADDPS        X8, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z1, Z0
+	VUNPCKHPS     Z9, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z2, Z0
+	VUNPCKHPS     Z10, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z3, Z0
+	VUNPCKHPS     Z11, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z4, Z0
+	VUNPCKHPS     Z12, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z5, Z0
+	VUNPCKHPS     Z13, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z14, Z6, Z0
+	VUNPCKHPS     Z14, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z15, Z7, Z0
+	VUNPCKHPS     Z15, Z7, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z16
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z18
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z20
+	JMP     body
+
+// func avx512Q40Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Q40Unpack(SB), NOSPLIT, $0-56
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+4
+	JL   groups_done
+
+groups:
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	VMOVUPS    2(SI), Z1
+	VPERMT2W   66(SI), Z0, Z1
+	VANDPS     Z2, Z1, Z3
+	VPSRLD     $0x04, Z1, Z1
+	VANDPS     Z2, Z1, Z1
+	VPERMW     (SI), Z4, Z5
+	VCVTPH2PS  Y5, Z5
+	VMOVUPS    Z3, (BX)
+	VMOVUPS    Z1, 64(BX)
+	VMOVUPS    Z5, 128(BX)
+	ADDQ       $+192, BX
+	ADDQ       $+72, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
+	JGE        groups
+
+groups_done:
+	SHLQ       $0x04, DI
+	JZ         groups_whole
+	LEAQ       zerosThenOnes<>+64(SB), R9
+	SUBQ       DI, R9
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	VMOVUPS    2(SI), Z1
+	VPERMT2W   66(SI), Z0, Z1
+	VANDPS     Z2, Z1, Z3
+	VPSRLD     $0x04, Z1, Z1
+	VANDPS     Z2, Z1, Z1
+	VPERMW     (SI), Z4, Z5
+	VCVTPH2PS  Y5, Z5
+	VMOVUPS    (R9), Z6
+	VANDNPS    Z5, Z6, Z5
+	VMOVUPS    Z3, (BX)
+	VMOVUPS    Z1, 64(BX)
+	VMOVUPS    Z5, 128(BX)
+	ADDQ       $+192, BX
+
+groups_whole:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablec1dc43b876ff66e5<>+0(SB), Z0
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z2
+	VMOVUPS tabledf605512249596e5<>+0(SB), Z4
+	JMP     body
+
+// func avx512Q40Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·avx512Q40Tile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), R8
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS Z0, (BX)(SI*1)
+	VMOVUPS Z0, 64(BX)(SI*1)
+	VMOVUPS Z0, (BX)(SI*2)
+	VMOVUPS Z0, 64(BX)(SI*2)
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z0, 64(DI)
+	VMOVUPS Z0, (DI)(SI*1)
+	VMOVUPS Z0, 64(DI)(SI*1)
+	VMOVUPS Z0, (DI)(SI*2)
+	VMOVUPS Z0, 64(DI)(SI*2)
+
+cleared:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS (BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS (BX)(SI*2), Z4
+	VMOVUPS 64(BX)(SI*2), Z5
+	VMOVUPS (DI), Z6
+	VMOVUPS 64(DI), Z7
+	VMOVUPS (DI)(SI*1), Z8
+	VMOVUPS 64(DI)(SI*1), Z9
+	VMOVUPS (DI)(SI*2), Z10
+	VMOVUPS 64(DI)(SI*2), Z11
+	MOVQ    groups+24(FP), R9
+
+group:
+	VBROADCASTSS 192(AX), Z12
+	VMOVAPS      Z12, Z13
+	VBROADCASTSS 192(AX)(CX*1), Z14
+	VMOVAPS      Z14, Z15
+	VBROADCASTSS 192(AX)(CX*2), Z16
+	VMOVAPS      Z16, Z17
+	VBROADCASTSS 192(DX), Z18
+	VMOVAPS      Z18, Z19
+	VBROADCASTSS 192(DX)(CX*1), Z20
+	VMOVAPS      Z20, Z21
+	VBROADCASTSS 192(DX)(CX*2), Z22
+	VMOVAPS      Z22, Z23
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS (AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS (AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS (DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS (DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS (DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2048(R8), Z24
+	VMOVUPS      2112(R8), Z25
+	VBROADCASTSS 64(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 64(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 64(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 64(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 64(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 64(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      128(R8), Z24
+	VMOVUPS      192(R8), Z25
+	VBROADCASTSS 4(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 4(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 4(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 4(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 4(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 4(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2176(R8), Z24
+	VMOVUPS      2240(R8), Z25
+	VBROADCASTSS 68(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 68(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 68(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 68(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 68(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 68(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      256(R8), Z24
+	VMOVUPS      320(R8), Z25
+	VBROADCASTSS 8(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 8(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 8(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 8(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 8(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 8(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2304(R8), Z24
+	VMOVUPS      2368(R8), Z25
+	VBROADCASTSS 72(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 72(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 72(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 72(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 72(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 72(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      384(R8), Z24
+	VMOVUPS      448(R8), Z25
+	VBROADCASTSS 12(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 12(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 12(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 12(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 12(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 12(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2432(R8), Z24
+	VMOVUPS      2496(R8), Z25
+	VBROADCASTSS 76(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 76(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 76(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 76(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 76(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 76(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      4096(R8), Z24
+	VMOVUPS      4160(R8), Z25
+	VBROADCASTSS 128(AX), Z26
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z24, Z26, Z27
+	VFMADD231PS  Z12, Z27, Z0
+	VCVTDQ2PS    Z13, Z12
+	VMULPS       Z25, Z26, Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS 128(AX)(CX*1), Z12
+	VCVTDQ2PS    Z14, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z2
+	VCVTDQ2PS    Z15, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z3
+	VBROADCASTSS 128(AX)(CX*2), Z12
+	VCVTDQ2PS    Z16, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z4
+	VCVTDQ2PS    Z17, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z5
+	VBROADCASTSS 128(DX), Z12
+	VCVTDQ2PS    Z18, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z6
+	VCVTDQ2PS    Z19, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z7
+	VBROADCASTSS 128(DX)(CX*1), Z12
+	VCVTDQ2PS    Z20, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z8
+	VCVTDQ2PS    Z21, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z9
+	VBROADCASTSS 128(DX)(CX*2), Z12
+	VCVTDQ2PS    Z22, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z10
+	VCVTDQ2PS    Z23, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z11
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+512, R8
+	TESTQ        $+63, AX
+	JNZ          within
+	ADDQ         $+192, AX
+	ADDQ         $+192, DX
+	ADDQ         $+4096, R8
+
+within:
+	DECQ    R9
+	JNZ     group
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VMOVUPS Z8, (DI)(SI*1)
+	VMOVUPS Z9, 64(DI)(SI*1)
+	VMOVUPS Z10, (DI)(SI*2)
+	VMOVUPS Z11, 64(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func avx512Q50Round(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512Q50Round(SB), NOSPLIT, $0-24
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF32X4 (CX), Z0
+	VINSERTF32X4    $0x01, 128(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 256(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 384(CX), Z0, Z0
+	VBROADCASTF32X4 16(CX), Z1
+	VINSERTF32X4    $0x01, 144(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 272(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 400(CX), Z1, Z1
+	VBROADCASTF32X4 32(CX), Z2
+	VINSERTF32X4    $0x01, 160(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 288(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 416(CX), Z2, Z2
+	VBROADCASTF32X4 48(CX), Z3
+	VINSERTF32X4    $0x01, 176(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 304(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 432(CX), Z3, Z3
+	VBROADCASTF32X4 64(CX), Z4
+	VINSERTF32X4    $0x01, 192(CX), Z4, Z4
+	VINSERTF32X4    $0x02, 320(CX), Z4, Z4
+	VINSERTF32X4    $0x03, 448(CX), Z4, Z4
+	VBROADCASTF32X4 80(CX), Z5
+	VINSERTF32X4    $0x01, 208(CX), Z5, Z5
+	VINSERTF32X4    $0x02, 336(CX), Z5, Z5
+	VINSERTF32X4    $0x03, 464(CX), Z5, Z5
+	VBROADCASTF32X4 96(CX), Z6
+	VINSERTF32X4    $0x01, 224(CX), Z6, Z6
+	VINSERTF32X4    $0x02, 352(CX), Z6, Z6
+	VINSERTF32X4    $0x03, 480(CX), Z6, Z6
+	VBROADCASTF32X4 112(CX), Z7
+	VINSERTF32X4    $0x01, 240(CX), Z7, Z7
+	VINSERTF32X4    $0x02, 368(CX), Z7, Z7
+	VINSERTF32X4    $0x03, 496(CX), Z7, Z7
+	VANDPS          Z8, Z0, Z9
+	VANDPS          Z8, Z1, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z2, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z3, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z4, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z5, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z6, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z7, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0xb1, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0x4e, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VMAXPS          Z12, Z9, Z10
+	VDIVPS          Z10, Z11, Z10
+	VDIVPS          Z11, Z9, Z9
+	VMULPS          Z10, Z3, Z3
+	VCVTPS2DQ       Z3, Z3
+	VMULPS          Z10, Z2, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z3, Z2, Z2
+	VMULPS          Z10, Z1, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z0, Z0
+	VCVTPS2DQ       Z0, Z0
+	VPACKSSDW       Z1, Z0, Z0
+	VPACKSSWB       Z2, Z0, Z0
+	VMULPS          Z10, Z7, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z6, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z1, Z2, Z1
+	VMULPS          Z10, Z5, Z2
+	VCVTPS2DQ       Z2, Z2
+	VMULPS          Z10, Z4, Z3
+	VCVTPS2DQ       Z3, Z3
+	VPACKSSDW       Z2, Z3, Z2
+	VPACKSSWB       Z1, Z2, Z1
+	VMOVUPS         Z0, (AX)
+	VMOVUPS         Z1, 64(AX)
+	VMOVUPS         Z9, 128(AX)
+	VPMADDUBSW      Z0, Z13, Z0
+	VPMADDUBSW      Z1, Z13, Z1
+	VPADDW          Z0, Z1, Z0
+	VPMADDWD        Z14, Z0, Z0
+	VSHUFPS         $0xb1, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VSHUFPS         $0x4e, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VANDPS          Z15, Z0, Z0
+	VMOVUPS         Z0, 192(AX)
+	ADDQ            $+256, AX
+	ADDQ            $+512, CX
+	SUBQ            $+1, DX
+	CMPQ            DX, $+1
+	JGE             step
+
+step_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table6b5ec4a9dc48e7e5<>+0(SB), Z8
+	VMOVUPS table6791aeda77ab4d25<>+0(SB), Z11
+	VMOVUPS tablebe0ea546e69888a5<>+0(SB), Z12
+	VMOVUPS tableea7805377dec9065<>+0(SB), Z13
+	VMOVUPS table71f4b1baeba686a5<>+0(SB), Z14
+	VMOVUPS table42ebe07740360e95<>+0(SB), Z15
+	JMP     body
+
+DATA table71f4b1baeba686a5<>+0(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA table71f4b1baeba686a5<>+8(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA table71f4b1baeba686a5<>+16(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA table71f4b1baeba686a5<>+24(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA table71f4b1baeba686a5<>+32(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA table71f4b1baeba686a5<>+40(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA table71f4b1baeba686a5<>+48(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+DATA table71f4b1baeba686a5<>+56(SB)/8, $"\xf0\xff\xf0\xff\xf0\xff\xf0\xff"
+GLOBL table71f4b1baeba686a5<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q50Dots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q50Dots1(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z1, Z1, Z1
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(SI*1)
+	PREFETCHT0  64(AX)(SI*1)
+	PREFETCHT0  (CX)(SI*1)
+	PREFETCHT0  64(CX)(SI*1)
+	VMOVUPS     6(AX), Z3
+	VPERMT2W    70(AX), Z2, Z3
+	VANDPS      Z4, Z3, Z5
+	VPSRLD      $0x04, Z3, Z3
+	VANDPS      Z4, Z3, Z3
+	VMOVUPS     (AX), Z11
+	VPERMT2W    64(AX), Z2, Z11
+	VPSHUFB     Z6, Z11, Z12
+	VPTESTMB    Z7, Z12, K1
+	VPADDB      Z8, Z5, K1, Z5
+	VPSHUFB     Z9, Z11, Z11
+	VPTESTMB    Z7, Z11, K1
+	VPADDB      Z8, Z3, K1, Z3
+	VMOVUPS     (AX), Z11
+	VPERMT2W    64(AX), Z10, Z11
+	VCVTPH2PS   Y11, Z11
+	VMOVUPS     6(CX), Z12
+	VPERMT2W    70(CX), Z2, Z12
+	VANDPS      Z4, Z12, Z13
+	VPSRLD      $0x04, Z12, Z12
+	VANDPS      Z4, Z12, Z12
+	VMOVUPS     (CX), Z14
+	VPERMT2W    64(CX), Z2, Z14
+	VPSHUFB     Z6, Z14, Z15
+	VPTESTMB    Z7, Z15, K1
+	VPADDB      Z8, Z13, K1, Z13
+	VPSHUFB     Z9, Z14, Z14
+	VPTESTMB    Z7, Z14, K1
+	VPADDB      Z8, Z12, K1, Z12
+	VMOVUPS     (CX), Z14
+	VPERMT2W    64(CX), Z10, Z14
+	VCVTPH2PS   Y14, Z14
+	VMOVUPS     192(DX), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX), Z17
+	VPDPBUSD    Z17, Z5, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     64(DX), Z5
+	VPDPBUSD    Z5, Z3, Z15
+	VPDPBUSD    Z5, Z12, Z16
+	VMOVUPS     128(DX), Z3
+	VCVTDQ2PS   Z15, Z5
+	VMULPS      Z3, Z11, Z11
+	VFMADD231PS Z5, Z11, Z0
+	VCVTDQ2PS   Z16, Z5
+	VMULPS      Z3, Z14, Z3
+	VFMADD231PS Z5, Z3, Z1
+	ADDQ        $+256, DX
+	ADDQ        $+88, AX
+	ADDQ        $+88, CX
+	SUBQ        $+4, BX
+	CMPQ        BX, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, BX
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), DI
+	SUBQ        BX, DI
+	PREFETCHT0  (AX)(SI*1)
+	PREFETCHT0  64(AX)(SI*1)
+	PREFETCHT0  (CX)(SI*1)
+	PREFETCHT0  64(CX)(SI*1)
+	VMOVUPS     6(AX), Z3
+	VPERMT2W    70(AX), Z2, Z3
+	VANDPS      Z4, Z3, Z5
+	VPSRLD      $0x04, Z3, Z3
+	VANDPS      Z4, Z3, Z3
+	VMOVUPS     (AX), Z11
+	VPERMT2W    64(AX), Z2, Z11
+	VPSHUFB     Z6, Z11, Z12
+	VPTESTMB    Z7, Z12, K1
+	VPADDB      Z8, Z5, K1, Z5
+	VPSHUFB     Z9, Z11, Z11
+	VPTESTMB    Z7, Z11, K1
+	VPADDB      Z8, Z3, K1, Z3
+	VMOVUPS     (AX), Z11
+	VPERMT2W    64(AX), Z10, Z11
+	VCVTPH2PS   Y11, Z11
+	VMOVUPS     (DI), Z12
+	VANDNPS     Z11, Z12, Z11
+	VMOVUPS     6(CX), Z12
+	VPERMT2W    70(CX), Z2, Z12
+	VANDPS      Z4, Z12, Z13
+	VPSRLD      $0x04, Z12, Z12
+	VANDPS      Z4, Z12, Z12
+	VMOVUPS     (CX), Z14
+	VPERMT2W    64(CX), Z2, Z14
+	VPSHUFB     Z6, Z14, Z15
+	VPTESTMB    Z7, Z15, K1
+	VPADDB      Z8, Z13, K1, Z13
+	VPSHUFB     Z9, Z14, Z14
+	VPTESTMB    Z7, Z14, K1
+	VPADDB      Z8, Z12, K1, Z12
+	VMOVUPS     (CX), Z14
+	VPERMT2W    64(CX), Z10, Z14
+	VCVTPH2PS   Y14, Z14
+	VMOVUPS     (DI), Z15
+	VANDNPS     Z14, Z15, Z14
+	VMOVUPS     192(DX), Z15
+	VMOVAPS     Z15, Z16
+	VMOVUPS     (DX), Z17
+	VPDPBUSD    Z17, Z5, Z15
+	VPDPBUSD    Z17, Z13, Z16
+	VMOVUPS     64(DX), Z5
+	VPDPBUSD    Z5, Z3, Z15
+	VPDPBUSD    Z5, Z12, Z16
+	VMOVUPS     128(DX), Z3
+	VCVTDQ2PS   Z15, Z5
+	VMULPS      Z3, Z11, Z11
+	VFMADD231PS Z5, Z11, Z0
+	VCVTDQ2PS   Z16, Z5
+	VMULPS      Z3, Z14, Z3
+	VFMADD231PS Z5, Z3, Z1
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z1, Z0, Z3
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z3, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z2
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z4
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z6
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z7
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z8
+	VMOVUPS tableff0cbe2f773910c5<>+0(SB), Z9
+	VMOVUPS tablef7caabc809717865<>+0(SB), Z10
+	JMP     body
+
+DATA table9c1db062efe9da25<>+0(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA table9c1db062efe9da25<>+8(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA table9c1db062efe9da25<>+16(SB)/8, $"\v\x00\f\x00\r\x00\x0e\x00"
+DATA table9c1db062efe9da25<>+24(SB)/8, $"\x0f\x00\x10\x00\x11\x00\x12\x00"
+DATA table9c1db062efe9da25<>+32(SB)/8, $"\x16\x00\x17\x00\x18\x00\x19\x00"
+DATA table9c1db062efe9da25<>+40(SB)/8, $"\x1a\x00\x1b\x00\x1c\x00\x1d\x00"
+DATA table9c1db062efe9da25<>+48(SB)/8, $"!\x00\"\x00#\x00$\x00"
+DATA table9c1db062efe9da25<>+56(SB)/8, $"%\x00&\x00'\x00(\x00"
+GLOBL table9c1db062efe9da25<>(SB), RODATA|NOPTR, $64
+
+DATA tableb94338b0787e96c5<>+0(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA tableb94338b0787e96c5<>+8(SB)/8, $"\x03\x03\x03\x03\x03\x03\x03\x03"
+DATA tableb94338b0787e96c5<>+16(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA tableb94338b0787e96c5<>+24(SB)/8, $"\x03\x03\x03\x03\x03\x03\x03\x03"
+DATA tableb94338b0787e96c5<>+32(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA tableb94338b0787e96c5<>+40(SB)/8, $"\x03\x03\x03\x03\x03\x03\x03\x03"
+DATA tableb94338b0787e96c5<>+48(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA tableb94338b0787e96c5<>+56(SB)/8, $"\x03\x03\x03\x03\x03\x03\x03\x03"
+GLOBL tableb94338b0787e96c5<>(SB), RODATA|NOPTR, $64
+
+DATA table749035fa39c654d5<>+0(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table749035fa39c654d5<>+8(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table749035fa39c654d5<>+16(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table749035fa39c654d5<>+24(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table749035fa39c654d5<>+32(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table749035fa39c654d5<>+40(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table749035fa39c654d5<>+48(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+DATA table749035fa39c654d5<>+56(SB)/8, $"\x01\x02\x04\b\x10 @\x80"
+GLOBL table749035fa39c654d5<>(SB), RODATA|NOPTR, $64
+
+DATA tablece26dbf6d007c825<>+0(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tablece26dbf6d007c825<>+8(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tablece26dbf6d007c825<>+16(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tablece26dbf6d007c825<>+24(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tablece26dbf6d007c825<>+32(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tablece26dbf6d007c825<>+40(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tablece26dbf6d007c825<>+48(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA tablece26dbf6d007c825<>+56(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+GLOBL tablece26dbf6d007c825<>(SB), RODATA|NOPTR, $64
+
+DATA tableff0cbe2f773910c5<>+0(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA tableff0cbe2f773910c5<>+8(SB)/8, $"\x05\x05\x05\x05\x05\x05\x05\x05"
+DATA tableff0cbe2f773910c5<>+16(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA tableff0cbe2f773910c5<>+24(SB)/8, $"\x05\x05\x05\x05\x05\x05\x05\x05"
+DATA tableff0cbe2f773910c5<>+32(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA tableff0cbe2f773910c5<>+40(SB)/8, $"\x05\x05\x05\x05\x05\x05\x05\x05"
+DATA tableff0cbe2f773910c5<>+48(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA tableff0cbe2f773910c5<>+56(SB)/8, $"\x05\x05\x05\x05\x05\x05\x05\x05"
+GLOBL tableff0cbe2f773910c5<>(SB), RODATA|NOPTR, $64
+
+DATA tablef7caabc809717865<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablef7caabc809717865<>+8(SB)/8, $"\v\x00\v\x00\v\x00\v\x00"
+DATA tablef7caabc809717865<>+16(SB)/8, $"\x16\x00\x16\x00\x16\x00\x16\x00"
+DATA tablef7caabc809717865<>+24(SB)/8, $"!\x00!\x00!\x00!\x00"
+DATA tablef7caabc809717865<>+32(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablef7caabc809717865<>+40(SB)/8, $"\v\x00\v\x00\v\x00\v\x00"
+DATA tablef7caabc809717865<>+48(SB)/8, $"\x16\x00\x16\x00\x16\x00\x16\x00"
+DATA tablef7caabc809717865<>+56(SB)/8, $"!\x00!\x00!\x00!\x00"
+GLOBL tablef7caabc809717865<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q50Dots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q50Dots2(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	VMOVUPS     6(AX), Z5
+	VPERMT2W    70(AX), Z4, Z5
+	VANDPS      Z6, Z5, Z7
+	VPSRLD      $0x04, Z5, Z5
+	VANDPS      Z6, Z5, Z5
+	VMOVUPS     (AX), Z13
+	VPERMT2W    64(AX), Z4, Z13
+	VPSHUFB     Z8, Z13, Z14
+	VPTESTMB    Z9, Z14, K1
+	VPADDB      Z10, Z7, K1, Z7
+	VPSHUFB     Z11, Z13, Z13
+	VPTESTMB    Z9, Z13, K1
+	VPADDB      Z10, Z5, K1, Z5
+	VMOVUPS     (AX), Z13
+	VPERMT2W    64(AX), Z12, Z13
+	VCVTPH2PS   Y13, Z13
+	VMOVUPS     6(CX), Z14
+	VPERMT2W    70(CX), Z4, Z14
+	VANDPS      Z6, Z14, Z15
+	VPSRLD      $0x04, Z14, Z14
+	VANDPS      Z6, Z14, Z14
+	VMOVUPS     (CX), Z16
+	VPERMT2W    64(CX), Z4, Z16
+	VPSHUFB     Z8, Z16, Z17
+	VPTESTMB    Z9, Z17, K1
+	VPADDB      Z10, Z15, K1, Z15
+	VPSHUFB     Z11, Z16, Z16
+	VPTESTMB    Z9, Z16, K1
+	VPADDB      Z10, Z14, K1, Z14
+	VMOVUPS     (CX), Z16
+	VPERMT2W    64(CX), Z12, Z16
+	VCVTPH2PS   Y16, Z16
+	VMOVUPS     192(DX), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX), Z19
+	VPDPBUSD    Z19, Z7, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX), Z19
+	VPDPBUSD    Z19, Z5, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     128(DX), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z13, Z20
+	VFMADD231PS Z17, Z20, Z0
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z2
+	VMOVUPS     192(DX)(BX*1), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z7, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX)(BX*1), Z7
+	VPDPBUSD    Z7, Z5, Z17
+	VPDPBUSD    Z7, Z14, Z18
+	VMOVUPS     128(DX)(BX*1), Z5
+	VCVTDQ2PS   Z17, Z7
+	VMULPS      Z5, Z13, Z13
+	VFMADD231PS Z7, Z13, Z1
+	VCVTDQ2PS   Z18, Z7
+	VMULPS      Z5, Z16, Z5
+	VFMADD231PS Z7, Z5, Z3
+	ADDQ        $+256, DX
+	ADDQ        $+88, AX
+	ADDQ        $+88, CX
+	SUBQ        $+4, SI
+	CMPQ        SI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, SI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R8
+	SUBQ        SI, R8
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	VMOVUPS     6(AX), Z5
+	VPERMT2W    70(AX), Z4, Z5
+	VANDPS      Z6, Z5, Z7
+	VPSRLD      $0x04, Z5, Z5
+	VANDPS      Z6, Z5, Z5
+	VMOVUPS     (AX), Z13
+	VPERMT2W    64(AX), Z4, Z13
+	VPSHUFB     Z8, Z13, Z14
+	VPTESTMB    Z9, Z14, K1
+	VPADDB      Z10, Z7, K1, Z7
+	VPSHUFB     Z11, Z13, Z13
+	VPTESTMB    Z9, Z13, K1
+	VPADDB      Z10, Z5, K1, Z5
+	VMOVUPS     (AX), Z13
+	VPERMT2W    64(AX), Z12, Z13
+	VCVTPH2PS   Y13, Z13
+	VMOVUPS     (R8), Z14
+	VANDNPS     Z13, Z14, Z13
+	VMOVUPS     6(CX), Z14
+	VPERMT2W    70(CX), Z4, Z14
+	VANDPS      Z6, Z14, Z15
+	VPSRLD      $0x04, Z14, Z14
+	VANDPS      Z6, Z14, Z14
+	VMOVUPS     (CX), Z16
+	VPERMT2W    64(CX), Z4, Z16
+	VPSHUFB     Z8, Z16, Z17
+	VPTESTMB    Z9, Z17, K1
+	VPADDB      Z10, Z15, K1, Z15
+	VPSHUFB     Z11, Z16, Z16
+	VPTESTMB    Z9, Z16, K1
+	VPADDB      Z10, Z14, K1, Z14
+	VMOVUPS     (CX), Z16
+	VPERMT2W    64(CX), Z12, Z16
+	VCVTPH2PS   Y16, Z16
+	VMOVUPS     (R8), Z17
+	VANDNPS     Z16, Z17, Z16
+	VMOVUPS     192(DX), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX), Z19
+	VPDPBUSD    Z19, Z7, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX), Z19
+	VPDPBUSD    Z19, Z5, Z17
+	VPDPBUSD    Z19, Z14, Z18
+	VMOVUPS     128(DX), Z19
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z19, Z13, Z20
+	VFMADD231PS Z17, Z20, Z0
+	VCVTDQ2PS   Z18, Z17
+	VMULPS      Z19, Z16, Z18
+	VFMADD231PS Z17, Z18, Z2
+	VMOVUPS     192(DX)(BX*1), Z17
+	VMOVAPS     Z17, Z18
+	VMOVUPS     (DX)(BX*1), Z19
+	VPDPBUSD    Z19, Z7, Z17
+	VPDPBUSD    Z19, Z15, Z18
+	VMOVUPS     64(DX)(BX*1), Z7
+	VPDPBUSD    Z7, Z5, Z17
+	VPDPBUSD    Z7, Z14, Z18
+	VMOVUPS     128(DX)(BX*1), Z5
+	VCVTDQ2PS   Z17, Z7
+	VMULPS      Z5, Z13, Z13
+	VFMADD231PS Z7, Z13, Z1
+	VCVTDQ2PS   Z18, Z7
+	VMULPS      Z5, Z16, Z5
+	VFMADD231PS Z7, Z5, Z3
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z2, Z0, Z5
+	VUNPCKHPS     Z2, Z0, Z0
+	VADDPS        Z0, Z5, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VMOVHLPS      X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSD        (AX), X2
+	VADDPS        X2, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z3, Z1, Z0
+	VUNPCKHPS     Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z4
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z6
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z8
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z9
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z10
+	VMOVUPS tableff0cbe2f773910c5<>+0(SB), Z11
+	VMOVUPS tablef7caabc809717865<>+0(SB), Z12
+	JMP     body
+
+// func avx512Q50Dots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q50Dots3(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	VMOVUPS     6(AX), Z7
+	VPERMT2W    70(AX), Z6, Z7
+	VANDPS      Z8, Z7, Z9
+	VPSRLD      $0x04, Z7, Z7
+	VANDPS      Z8, Z7, Z7
+	VMOVUPS     (AX), Z15
+	VPERMT2W    64(AX), Z6, Z15
+	VPSHUFB     Z10, Z15, Z16
+	VPTESTMB    Z11, Z16, K1
+	VPADDB      Z12, Z9, K1, Z9
+	VPSHUFB     Z13, Z15, Z15
+	VPTESTMB    Z11, Z15, K1
+	VPADDB      Z12, Z7, K1, Z7
+	VMOVUPS     (AX), Z15
+	VPERMT2W    64(AX), Z14, Z15
+	VCVTPH2PS   Y15, Z15
+	VMOVUPS     6(CX), Z16
+	VPERMT2W    70(CX), Z6, Z16
+	VANDPS      Z8, Z16, Z17
+	VPSRLD      $0x04, Z16, Z16
+	VANDPS      Z8, Z16, Z16
+	VMOVUPS     (CX), Z18
+	VPERMT2W    64(CX), Z6, Z18
+	VPSHUFB     Z10, Z18, Z19
+	VPTESTMB    Z11, Z19, K1
+	VPADDB      Z12, Z17, K1, Z17
+	VPSHUFB     Z13, Z18, Z18
+	VPTESTMB    Z11, Z18, K1
+	VPADDB      Z12, Z16, K1, Z16
+	VMOVUPS     (CX), Z18
+	VPERMT2W    64(CX), Z14, Z18
+	VCVTPH2PS   Y18, Z18
+	VMOVUPS     192(DX), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX), Z21
+	VPDPBUSD    Z21, Z9, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX), Z21
+	VPDPBUSD    Z21, Z7, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z0
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z3
+	VMOVUPS     192(DX)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z9, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z7, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX)(BX*1), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z1
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z4
+	VMOVUPS     192(DX)(BX*2), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z9, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX)(BX*2), Z9
+	VPDPBUSD    Z9, Z7, Z19
+	VPDPBUSD    Z9, Z16, Z20
+	VMOVUPS     128(DX)(BX*2), Z7
+	VCVTDQ2PS   Z19, Z9
+	VMULPS      Z7, Z15, Z15
+	VFMADD231PS Z9, Z15, Z2
+	VCVTDQ2PS   Z20, Z9
+	VMULPS      Z7, Z18, Z7
+	VFMADD231PS Z9, Z7, Z5
+	ADDQ        $+256, DX
+	ADDQ        $+88, AX
+	ADDQ        $+88, CX
+	SUBQ        $+4, SI
+	CMPQ        SI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, SI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R8
+	SUBQ        SI, R8
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	VMOVUPS     6(AX), Z7
+	VPERMT2W    70(AX), Z6, Z7
+	VANDPS      Z8, Z7, Z9
+	VPSRLD      $0x04, Z7, Z7
+	VANDPS      Z8, Z7, Z7
+	VMOVUPS     (AX), Z15
+	VPERMT2W    64(AX), Z6, Z15
+	VPSHUFB     Z10, Z15, Z16
+	VPTESTMB    Z11, Z16, K1
+	VPADDB      Z12, Z9, K1, Z9
+	VPSHUFB     Z13, Z15, Z15
+	VPTESTMB    Z11, Z15, K1
+	VPADDB      Z12, Z7, K1, Z7
+	VMOVUPS     (AX), Z15
+	VPERMT2W    64(AX), Z14, Z15
+	VCVTPH2PS   Y15, Z15
+	VMOVUPS     (R8), Z16
+	VANDNPS     Z15, Z16, Z15
+	VMOVUPS     6(CX), Z16
+	VPERMT2W    70(CX), Z6, Z16
+	VANDPS      Z8, Z16, Z17
+	VPSRLD      $0x04, Z16, Z16
+	VANDPS      Z8, Z16, Z16
+	VMOVUPS     (CX), Z18
+	VPERMT2W    64(CX), Z6, Z18
+	VPSHUFB     Z10, Z18, Z19
+	VPTESTMB    Z11, Z19, K1
+	VPADDB      Z12, Z17, K1, Z17
+	VPSHUFB     Z13, Z18, Z18
+	VPTESTMB    Z11, Z18, K1
+	VPADDB      Z12, Z16, K1, Z16
+	VMOVUPS     (CX), Z18
+	VPERMT2W    64(CX), Z14, Z18
+	VCVTPH2PS   Y18, Z18
+	VMOVUPS     (R8), Z19
+	VANDNPS     Z18, Z19, Z18
+	VMOVUPS     192(DX), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX), Z21
+	VPDPBUSD    Z21, Z9, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX), Z21
+	VPDPBUSD    Z21, Z7, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z0
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z3
+	VMOVUPS     192(DX)(BX*1), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z9, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX)(BX*1), Z21
+	VPDPBUSD    Z21, Z7, Z19
+	VPDPBUSD    Z21, Z16, Z20
+	VMOVUPS     128(DX)(BX*1), Z21
+	VCVTDQ2PS   Z19, Z19
+	VMULPS      Z21, Z15, Z22
+	VFMADD231PS Z19, Z22, Z1
+	VCVTDQ2PS   Z20, Z19
+	VMULPS      Z21, Z18, Z20
+	VFMADD231PS Z19, Z20, Z4
+	VMOVUPS     192(DX)(BX*2), Z19
+	VMOVAPS     Z19, Z20
+	VMOVUPS     (DX)(BX*2), Z21
+	VPDPBUSD    Z21, Z9, Z19
+	VPDPBUSD    Z21, Z17, Z20
+	VMOVUPS     64(DX)(BX*2), Z9
+	VPDPBUSD    Z9, Z7, Z19
+	VPDPBUSD    Z9, Z16, Z20
+	VMOVUPS     128(DX)(BX*2), Z7
+	VCVTDQ2PS   Z19, Z9
+	VMULPS      Z7, Z15, Z15
+	VFMADD231PS Z9, Z15, Z2
+	VCVTDQ2PS   Z20, Z9
+	VMULPS      Z7, Z18, Z7
+	VFMADD231PS Z9, Z7, Z5
+	ADDQ        $+256, DX
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z3, Z0, Z7
+	VUNPCKHPS     Z3, Z0, Z0
+	VADDPS        Z0, Z7, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VMOVHLPS      X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSD        (AX), X3
+	VADDPS        X3, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z4, Z1, Z0
+	VUNPCKHPS     Z4, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z2, Z0
+	VUNPCKHPS     Z5, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z6
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z8
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z10
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z11
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z12
+	VMOVUPS tableff0cbe2f773910c5<>+0(SB), Z13
+	VMOVUPS tablef7caabc809717865<>+0(SB), Z14
+	JMP     body
+
+// func avx512Q50Dots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q50Dots4(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     6(AX), Z9
+	VPERMT2W    70(AX), Z8, Z9
+	VANDPS      Z10, Z9, Z11
+	VPSRLD      $0x04, Z9, Z9
+	VANDPS      Z10, Z9, Z9
+	VMOVUPS     (AX), Z17
+	VPERMT2W    64(AX), Z8, Z17
+	VPSHUFB     Z12, Z17, Z18
+	VPTESTMB    Z13, Z18, K1
+	VPADDB      Z14, Z11, K1, Z11
+	VPSHUFB     Z15, Z17, Z17
+	VPTESTMB    Z13, Z17, K1
+	VPADDB      Z14, Z9, K1, Z9
+	VMOVUPS     (AX), Z17
+	VPERMT2W    64(AX), Z16, Z17
+	VCVTPH2PS   Y17, Z17
+	VMOVUPS     6(CX), Z18
+	VPERMT2W    70(CX), Z8, Z18
+	VANDPS      Z10, Z18, Z19
+	VPSRLD      $0x04, Z18, Z18
+	VANDPS      Z10, Z18, Z18
+	VMOVUPS     (CX), Z20
+	VPERMT2W    64(CX), Z8, Z20
+	VPSHUFB     Z12, Z20, Z21
+	VPTESTMB    Z13, Z21, K1
+	VPADDB      Z14, Z19, K1, Z19
+	VPSHUFB     Z15, Z20, Z20
+	VPTESTMB    Z13, Z20, K1
+	VPADDB      Z14, Z18, K1, Z18
+	VMOVUPS     (CX), Z20
+	VPERMT2W    64(CX), Z16, Z20
+	VCVTPH2PS   Y20, Z20
+	VMOVUPS     192(DX), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX), Z23
+	VPDPBUSD    Z23, Z11, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX), Z23
+	VPDPBUSD    Z23, Z9, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z0
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z4
+	VMOVUPS     192(DX)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z11, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z9, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z1
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z5
+	VMOVUPS     192(DX)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z11, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z9, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX)(BX*2), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z2
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z6
+	VMOVUPS     192(SI), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI), Z23
+	VPDPBUSD    Z23, Z11, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(SI), Z11
+	VPDPBUSD    Z11, Z9, Z21
+	VPDPBUSD    Z11, Z18, Z22
+	VMOVUPS     128(SI), Z9
+	VCVTDQ2PS   Z21, Z11
+	VMULPS      Z9, Z17, Z17
+	VFMADD231PS Z11, Z17, Z3
+	VCVTDQ2PS   Z22, Z11
+	VMULPS      Z9, Z20, Z9
+	VFMADD231PS Z11, Z9, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+88, AX
+	ADDQ        $+88, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     6(AX), Z9
+	VPERMT2W    70(AX), Z8, Z9
+	VANDPS      Z10, Z9, Z11
+	VPSRLD      $0x04, Z9, Z9
+	VANDPS      Z10, Z9, Z9
+	VMOVUPS     (AX), Z17
+	VPERMT2W    64(AX), Z8, Z17
+	VPSHUFB     Z12, Z17, Z18
+	VPTESTMB    Z13, Z18, K1
+	VPADDB      Z14, Z11, K1, Z11
+	VPSHUFB     Z15, Z17, Z17
+	VPTESTMB    Z13, Z17, K1
+	VPADDB      Z14, Z9, K1, Z9
+	VMOVUPS     (AX), Z17
+	VPERMT2W    64(AX), Z16, Z17
+	VCVTPH2PS   Y17, Z17
+	VMOVUPS     (R9), Z18
+	VANDNPS     Z17, Z18, Z17
+	VMOVUPS     6(CX), Z18
+	VPERMT2W    70(CX), Z8, Z18
+	VANDPS      Z10, Z18, Z19
+	VPSRLD      $0x04, Z18, Z18
+	VANDPS      Z10, Z18, Z18
+	VMOVUPS     (CX), Z20
+	VPERMT2W    64(CX), Z8, Z20
+	VPSHUFB     Z12, Z20, Z21
+	VPTESTMB    Z13, Z21, K1
+	VPADDB      Z14, Z19, K1, Z19
+	VPSHUFB     Z15, Z20, Z20
+	VPTESTMB    Z13, Z20, K1
+	VPADDB      Z14, Z18, K1, Z18
+	VMOVUPS     (CX), Z20
+	VPERMT2W    64(CX), Z16, Z20
+	VCVTPH2PS   Y20, Z20
+	VMOVUPS     (R9), Z21
+	VANDNPS     Z20, Z21, Z20
+	VMOVUPS     192(DX), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX), Z23
+	VPDPBUSD    Z23, Z11, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX), Z23
+	VPDPBUSD    Z23, Z9, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z0
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z4
+	VMOVUPS     192(DX)(BX*1), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z11, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX)(BX*1), Z23
+	VPDPBUSD    Z23, Z9, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX)(BX*1), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z1
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z5
+	VMOVUPS     192(DX)(BX*2), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z11, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(DX)(BX*2), Z23
+	VPDPBUSD    Z23, Z9, Z21
+	VPDPBUSD    Z23, Z18, Z22
+	VMOVUPS     128(DX)(BX*2), Z23
+	VCVTDQ2PS   Z21, Z21
+	VMULPS      Z23, Z17, Z24
+	VFMADD231PS Z21, Z24, Z2
+	VCVTDQ2PS   Z22, Z21
+	VMULPS      Z23, Z20, Z22
+	VFMADD231PS Z21, Z22, Z6
+	VMOVUPS     192(SI), Z21
+	VMOVAPS     Z21, Z22
+	VMOVUPS     (SI), Z23
+	VPDPBUSD    Z23, Z11, Z21
+	VPDPBUSD    Z23, Z19, Z22
+	VMOVUPS     64(SI), Z11
+	VPDPBUSD    Z11, Z9, Z21
+	VPDPBUSD    Z11, Z18, Z22
+	VMOVUPS     128(SI), Z9
+	VCVTDQ2PS   Z21, Z11
+	VMULPS      Z9, Z17, Z17
+	VFMADD231PS Z11, Z17, Z3
+	VCVTDQ2PS   Z22, Z11
+	VMULPS      Z9, Z20, Z9
+	VFMADD231PS Z11, Z9, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z4, Z0, Z9
+	VUNPCKHPS     Z4, Z0, Z0
+	VADDPS        Z0, Z9, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVHLPS      X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSD        (AX), X4
+	VADDPS        X4, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z1, Z0
+	VUNPCKHPS     Z5, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z2, Z0
+	VUNPCKHPS     Z6, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z3, Z0
+	VUNPCKHPS     Z7, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z8
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z10
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z12
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z13
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z14
+	VMOVUPS tableff0cbe2f773910c5<>+0(SB), Z15
+	VMOVUPS tablef7caabc809717865<>+0(SB), Z16
+	JMP     body
+
+// func avx512Q50Dots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q50Dots5(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     6(AX), Z11
+	VPERMT2W    70(AX), Z10, Z11
+	VANDPS      Z12, Z11, Z13
+	VPSRLD      $0x04, Z11, Z11
+	VANDPS      Z12, Z11, Z11
+	VMOVUPS     (AX), Z19
+	VPERMT2W    64(AX), Z10, Z19
+	VPSHUFB     Z14, Z19, Z20
+	VPTESTMB    Z15, Z20, K1
+	VPADDB      Z16, Z13, K1, Z13
+	VPSHUFB     Z17, Z19, Z19
+	VPTESTMB    Z15, Z19, K1
+	VPADDB      Z16, Z11, K1, Z11
+	VMOVUPS     (AX), Z19
+	VPERMT2W    64(AX), Z18, Z19
+	VCVTPH2PS   Y19, Z19
+	VMOVUPS     6(CX), Z20
+	VPERMT2W    70(CX), Z10, Z20
+	VANDPS      Z12, Z20, Z21
+	VPSRLD      $0x04, Z20, Z20
+	VANDPS      Z12, Z20, Z20
+	VMOVUPS     (CX), Z22
+	VPERMT2W    64(CX), Z10, Z22
+	VPSHUFB     Z14, Z22, Z23
+	VPTESTMB    Z15, Z23, K1
+	VPADDB      Z16, Z21, K1, Z21
+	VPSHUFB     Z17, Z22, Z22
+	VPTESTMB    Z15, Z22, K1
+	VPADDB      Z16, Z20, K1, Z20
+	VMOVUPS     (CX), Z22
+	VPERMT2W    64(CX), Z18, Z22
+	VCVTPH2PS   Y22, Z22
+	VMOVUPS     192(DX), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX), Z25
+	VPDPBUSD    Z25, Z11, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z0
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z5
+	VMOVUPS     192(DX)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z11, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z1
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z6
+	VMOVUPS     192(DX)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z11, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z2
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z7
+	VMOVUPS     192(SI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI), Z25
+	VPDPBUSD    Z25, Z11, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(SI), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z3
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z8
+	VMOVUPS     192(SI)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI)(BX*1), Z13
+	VPDPBUSD    Z13, Z11, Z23
+	VPDPBUSD    Z13, Z20, Z24
+	VMOVUPS     128(SI)(BX*1), Z11
+	VCVTDQ2PS   Z23, Z13
+	VMULPS      Z11, Z19, Z19
+	VFMADD231PS Z13, Z19, Z4
+	VCVTDQ2PS   Z24, Z13
+	VMULPS      Z11, Z22, Z11
+	VFMADD231PS Z13, Z11, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+88, AX
+	ADDQ        $+88, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     6(AX), Z11
+	VPERMT2W    70(AX), Z10, Z11
+	VANDPS      Z12, Z11, Z13
+	VPSRLD      $0x04, Z11, Z11
+	VANDPS      Z12, Z11, Z11
+	VMOVUPS     (AX), Z19
+	VPERMT2W    64(AX), Z10, Z19
+	VPSHUFB     Z14, Z19, Z20
+	VPTESTMB    Z15, Z20, K1
+	VPADDB      Z16, Z13, K1, Z13
+	VPSHUFB     Z17, Z19, Z19
+	VPTESTMB    Z15, Z19, K1
+	VPADDB      Z16, Z11, K1, Z11
+	VMOVUPS     (AX), Z19
+	VPERMT2W    64(AX), Z18, Z19
+	VCVTPH2PS   Y19, Z19
+	VMOVUPS     (R9), Z20
+	VANDNPS     Z19, Z20, Z19
+	VMOVUPS     6(CX), Z20
+	VPERMT2W    70(CX), Z10, Z20
+	VANDPS      Z12, Z20, Z21
+	VPSRLD      $0x04, Z20, Z20
+	VANDPS      Z12, Z20, Z20
+	VMOVUPS     (CX), Z22
+	VPERMT2W    64(CX), Z10, Z22
+	VPSHUFB     Z14, Z22, Z23
+	VPTESTMB    Z15, Z23, K1
+	VPADDB      Z16, Z21, K1, Z21
+	VPSHUFB     Z17, Z22, Z22
+	VPTESTMB    Z15, Z22, K1
+	VPADDB      Z16, Z20, K1, Z20
+	VMOVUPS     (CX), Z22
+	VPERMT2W    64(CX), Z18, Z22
+	VCVTPH2PS   Y22, Z22
+	VMOVUPS     (R9), Z23
+	VANDNPS     Z22, Z23, Z22
+	VMOVUPS     192(DX), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX), Z25
+	VPDPBUSD    Z25, Z11, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z0
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z5
+	VMOVUPS     192(DX)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX)(BX*1), Z25
+	VPDPBUSD    Z25, Z11, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX)(BX*1), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z1
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z6
+	VMOVUPS     192(DX)(BX*2), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(DX)(BX*2), Z25
+	VPDPBUSD    Z25, Z11, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(DX)(BX*2), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z2
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z7
+	VMOVUPS     192(SI), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI), Z25
+	VPDPBUSD    Z25, Z11, Z23
+	VPDPBUSD    Z25, Z20, Z24
+	VMOVUPS     128(SI), Z25
+	VCVTDQ2PS   Z23, Z23
+	VMULPS      Z25, Z19, Z26
+	VFMADD231PS Z23, Z26, Z3
+	VCVTDQ2PS   Z24, Z23
+	VMULPS      Z25, Z22, Z24
+	VFMADD231PS Z23, Z24, Z8
+	VMOVUPS     192(SI)(BX*1), Z23
+	VMOVAPS     Z23, Z24
+	VMOVUPS     (SI)(BX*1), Z25
+	VPDPBUSD    Z25, Z13, Z23
+	VPDPBUSD    Z25, Z21, Z24
+	VMOVUPS     64(SI)(BX*1), Z13
+	VPDPBUSD    Z13, Z11, Z23
+	VPDPBUSD    Z13, Z20, Z24
+	VMOVUPS     128(SI)(BX*1), Z11
+	VCVTDQ2PS   Z23, Z13
+	VMULPS      Z11, Z19, Z19
+	VFMADD231PS Z13, Z19, Z4
+	VCVTDQ2PS   Z24, Z13
+	VMULPS      Z11, Z22, Z11
+	VFMADD231PS Z13, Z11, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z5, Z0, Z11
+	VUNPCKHPS     Z5, Z0, Z0
+	VADDPS        Z0, Z11, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y5, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X5
+	VADDPS        X5, X0, X0
+	VMOVHLPS      X0, X0, X5
+	VADDPS        X5, X0, X0
+	VMOVSD        (AX), X5
+	VADDPS        X5, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z1, Z0
+	VUNPCKHPS     Z6, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z2, Z0
+	VUNPCKHPS     Z7, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z3, Z0
+	VUNPCKHPS     Z8, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z4, Z0
+	VUNPCKHPS     Z9, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z10
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z12
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z14
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z15
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z16
+	VMOVUPS tableff0cbe2f773910c5<>+0(SB), Z17
+	VMOVUPS tablef7caabc809717865<>+0(SB), Z18
+	JMP     body
+
+// func avx512Q50Dots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q50Dots6(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     6(AX), Z13
+	VPERMT2W    70(AX), Z12, Z13
+	VANDPS      Z14, Z13, Z15
+	VPSRLD      $0x04, Z13, Z13
+	VANDPS      Z14, Z13, Z13
+	VMOVUPS     (AX), Z21
+	VPERMT2W    64(AX), Z12, Z21
+	VPSHUFB     Z16, Z21, Z22
+	VPTESTMB    Z17, Z22, K1
+	VPADDB      Z18, Z15, K1, Z15
+	VPSHUFB     Z19, Z21, Z21
+	VPTESTMB    Z17, Z21, K1
+	VPADDB      Z18, Z13, K1, Z13
+	VMOVUPS     (AX), Z21
+	VPERMT2W    64(AX), Z20, Z21
+	VCVTPH2PS   Y21, Z21
+	VMOVUPS     6(CX), Z22
+	VPERMT2W    70(CX), Z12, Z22
+	VANDPS      Z14, Z22, Z23
+	VPSRLD      $0x04, Z22, Z22
+	VANDPS      Z14, Z22, Z22
+	VMOVUPS     (CX), Z24
+	VPERMT2W    64(CX), Z12, Z24
+	VPSHUFB     Z16, Z24, Z25
+	VPTESTMB    Z17, Z25, K1
+	VPADDB      Z18, Z23, K1, Z23
+	VPSHUFB     Z19, Z24, Z24
+	VPTESTMB    Z17, Z24, K1
+	VPADDB      Z18, Z22, K1, Z22
+	VMOVUPS     (CX), Z24
+	VPERMT2W    64(CX), Z20, Z24
+	VCVTPH2PS   Y24, Z24
+	VMOVUPS     192(DX), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z0
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z6
+	VMOVUPS     192(DX)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z1
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z7
+	VMOVUPS     192(DX)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z2
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z8
+	VMOVUPS     192(SI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z3
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z9
+	VMOVUPS     192(SI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z4
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z10
+	VMOVUPS     192(SI)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI)(BX*2), Z15
+	VPDPBUSD    Z15, Z13, Z25
+	VPDPBUSD    Z15, Z22, Z26
+	VMOVUPS     128(SI)(BX*2), Z13
+	VCVTDQ2PS   Z25, Z15
+	VMULPS      Z13, Z21, Z21
+	VFMADD231PS Z15, Z21, Z5
+	VCVTDQ2PS   Z26, Z15
+	VMULPS      Z13, Z24, Z13
+	VFMADD231PS Z15, Z13, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+88, AX
+	ADDQ        $+88, CX
+	SUBQ        $+4, DI
+	CMPQ        DI, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, DI
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R9
+	SUBQ        DI, R9
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	VMOVUPS     6(AX), Z13
+	VPERMT2W    70(AX), Z12, Z13
+	VANDPS      Z14, Z13, Z15
+	VPSRLD      $0x04, Z13, Z13
+	VANDPS      Z14, Z13, Z13
+	VMOVUPS     (AX), Z21
+	VPERMT2W    64(AX), Z12, Z21
+	VPSHUFB     Z16, Z21, Z22
+	VPTESTMB    Z17, Z22, K1
+	VPADDB      Z18, Z15, K1, Z15
+	VPSHUFB     Z19, Z21, Z21
+	VPTESTMB    Z17, Z21, K1
+	VPADDB      Z18, Z13, K1, Z13
+	VMOVUPS     (AX), Z21
+	VPERMT2W    64(AX), Z20, Z21
+	VCVTPH2PS   Y21, Z21
+	VMOVUPS     (R9), Z22
+	VANDNPS     Z21, Z22, Z21
+	VMOVUPS     6(CX), Z22
+	VPERMT2W    70(CX), Z12, Z22
+	VANDPS      Z14, Z22, Z23
+	VPSRLD      $0x04, Z22, Z22
+	VANDPS      Z14, Z22, Z22
+	VMOVUPS     (CX), Z24
+	VPERMT2W    64(CX), Z12, Z24
+	VPSHUFB     Z16, Z24, Z25
+	VPTESTMB    Z17, Z25, K1
+	VPADDB      Z18, Z23, K1, Z23
+	VPSHUFB     Z19, Z24, Z24
+	VPTESTMB    Z17, Z24, K1
+	VPADDB      Z18, Z22, K1, Z22
+	VMOVUPS     (CX), Z24
+	VPERMT2W    64(CX), Z20, Z24
+	VCVTPH2PS   Y24, Z24
+	VMOVUPS     (R9), Z25
+	VANDNPS     Z24, Z25, Z24
+	VMOVUPS     192(DX), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z0
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z6
+	VMOVUPS     192(DX)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX)(BX*1), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z1
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z7
+	VMOVUPS     192(DX)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(DX)(BX*2), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(DX)(BX*2), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z2
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z8
+	VMOVUPS     192(SI), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z3
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z9
+	VMOVUPS     192(SI)(BX*1), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI)(BX*1), Z27
+	VPDPBUSD    Z27, Z13, Z25
+	VPDPBUSD    Z27, Z22, Z26
+	VMOVUPS     128(SI)(BX*1), Z27
+	VCVTDQ2PS   Z25, Z25
+	VMULPS      Z27, Z21, Z28
+	VFMADD231PS Z25, Z28, Z4
+	VCVTDQ2PS   Z26, Z25
+	VMULPS      Z27, Z24, Z26
+	VFMADD231PS Z25, Z26, Z10
+	VMOVUPS     192(SI)(BX*2), Z25
+	VMOVAPS     Z25, Z26
+	VMOVUPS     (SI)(BX*2), Z27
+	VPDPBUSD    Z27, Z15, Z25
+	VPDPBUSD    Z27, Z23, Z26
+	VMOVUPS     64(SI)(BX*2), Z15
+	VPDPBUSD    Z15, Z13, Z25
+	VPDPBUSD    Z15, Z22, Z26
+	VMOVUPS     128(SI)(BX*2), Z13
+	VCVTDQ2PS   Z25, Z15
+	VMULPS      Z13, Z21, Z21
+	VFMADD231PS Z15, Z21, Z5
+	VCVTDQ2PS   Z26, Z15
+	VMULPS      Z13, Z24, Z13
+	VFMADD231PS Z15, Z13, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z6, Z0, Z13
+	VUNPCKHPS     Z6, Z0, Z0
+	VADDPS        Z0, Z13, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y6
+	VADDPS        Y6, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X6
+	VADDPS        X6, X0, X0
+	VMOVHLPS      X0, X0, X6
+	VADDPS        X6, X0, X0
+	VMOVSD        (AX), X6
+	VADDPS        X6, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z1, Z0
+	VUNPCKHPS     Z7, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z2, Z0
+	VUNPCKHPS     Z8, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z3, Z0
+	VUNPCKHPS     Z9, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z4, Z0
+	VUNPCKHPS     Z10, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z5, Z0
+	VUNPCKHPS     Z11, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z12
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z14
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z16
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z17
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z18
+	VMOVUPS tableff0cbe2f773910c5<>+0(SB), Z19
+	VMOVUPS tablef7caabc809717865<>+0(SB), Z20
+	JMP     body
+
+// func avx512Q50Dots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q50Dots7(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	VMOVUPS     6(AX), Z15
+	VPERMT2W    70(AX), Z14, Z15
+	VANDPS      Z16, Z15, Z17
+	VPSRLD      $0x04, Z15, Z15
+	VANDPS      Z16, Z15, Z15
+	VMOVUPS     (AX), Z22
+	VPERMT2W    64(AX), Z14, Z22
+	VPSHUFB     Z18, Z22, Z23
+	VPTESTMB    Z19, Z23, K1
+	VPADDB      Z20, Z17, K1, Z17
+	VPSHUFB     Z21, Z22, Z22
+	VPTESTMB    Z19, Z22, K1
+	VPADDB      Z20, Z15, K1, Z15
+	VMOVUPS     tablef7caabc809717865<>+0(SB), Z22
+	VMOVUPS     (AX), Z23
+	VPERMT2W    64(AX), Z22, Z23
+	VCVTPH2PS   Y23, Z22
+	VMOVUPS     6(CX), Z23
+	VPERMT2W    70(CX), Z14, Z23
+	VANDPS      Z16, Z23, Z24
+	VPSRLD      $0x04, Z23, Z23
+	VANDPS      Z16, Z23, Z23
+	VMOVUPS     (CX), Z25
+	VPERMT2W    64(CX), Z14, Z25
+	VPSHUFB     Z18, Z25, Z26
+	VPTESTMB    Z19, Z26, K1
+	VPADDB      Z20, Z24, K1, Z24
+	VPSHUFB     Z21, Z25, Z25
+	VPTESTMB    Z19, Z25, K1
+	VPADDB      Z20, Z23, K1, Z23
+	VMOVUPS     tablef7caabc809717865<>+0(SB), Z25
+	VMOVUPS     (CX), Z26
+	VPERMT2W    64(CX), Z25, Z26
+	VCVTPH2PS   Y26, Z25
+	VMOVUPS     192(DX), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z7
+	VMOVUPS     192(DX)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX)(BX*2), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(SI), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(SI)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z11
+	VMOVUPS     192(SI)(BX*2), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z5
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z12
+	VMOVUPS     192(DI), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DI), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DI), Z17
+	VPDPBUSD    Z17, Z15, Z26
+	VPDPBUSD    Z17, Z23, Z27
+	VMOVUPS     128(DI), Z15
+	VCVTDQ2PS   Z26, Z17
+	VMULPS      Z15, Z22, Z22
+	VFMADD231PS Z17, Z22, Z6
+	VCVTDQ2PS   Z27, Z17
+	VMULPS      Z15, Z25, Z15
+	VFMADD231PS Z17, Z15, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+88, AX
+	ADDQ        $+88, CX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, R8
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R10
+	SUBQ        R8, R10
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	VMOVUPS     6(AX), Z15
+	VPERMT2W    70(AX), Z14, Z15
+	VANDPS      Z16, Z15, Z17
+	VPSRLD      $0x04, Z15, Z15
+	VANDPS      Z16, Z15, Z15
+	VMOVUPS     (AX), Z22
+	VPERMT2W    64(AX), Z14, Z22
+	VPSHUFB     Z18, Z22, Z23
+	VPTESTMB    Z19, Z23, K1
+	VPADDB      Z20, Z17, K1, Z17
+	VPSHUFB     Z21, Z22, Z22
+	VPTESTMB    Z19, Z22, K1
+	VPADDB      Z20, Z15, K1, Z15
+	VMOVUPS     tablef7caabc809717865<>+0(SB), Z22
+	VMOVUPS     (AX), Z23
+	VPERMT2W    64(AX), Z22, Z23
+	VCVTPH2PS   Y23, Z22
+	VMOVUPS     (R10), Z23
+	VANDNPS     Z22, Z23, Z22
+	VMOVUPS     6(CX), Z23
+	VPERMT2W    70(CX), Z14, Z23
+	VANDPS      Z16, Z23, Z24
+	VPSRLD      $0x04, Z23, Z23
+	VANDPS      Z16, Z23, Z23
+	VMOVUPS     (CX), Z25
+	VPERMT2W    64(CX), Z14, Z25
+	VPSHUFB     Z18, Z25, Z26
+	VPTESTMB    Z19, Z26, K1
+	VPADDB      Z20, Z24, K1, Z24
+	VPSHUFB     Z21, Z25, Z25
+	VPTESTMB    Z19, Z25, K1
+	VPADDB      Z20, Z23, K1, Z23
+	VMOVUPS     tablef7caabc809717865<>+0(SB), Z25
+	VMOVUPS     (CX), Z26
+	VPERMT2W    64(CX), Z25, Z26
+	VCVTPH2PS   Y26, Z25
+	VMOVUPS     (R10), Z26
+	VANDNPS     Z25, Z26, Z25
+	VMOVUPS     192(DX), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z7
+	VMOVUPS     192(DX)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX)(BX*2), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(SI), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(SI)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z11
+	VMOVUPS     192(SI)(BX*2), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z15, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z5
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z12
+	VMOVUPS     192(DI), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DI), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DI), Z17
+	VPDPBUSD    Z17, Z15, Z26
+	VPDPBUSD    Z17, Z23, Z27
+	VMOVUPS     128(DI), Z15
+	VCVTDQ2PS   Z26, Z17
+	VMULPS      Z15, Z22, Z22
+	VFMADD231PS Z17, Z22, Z6
+	VCVTDQ2PS   Z27, Z17
+	VMULPS      Z15, Z25, Z15
+	VFMADD231PS Z17, Z15, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z7, Z0, Z15
+	VUNPCKHPS     Z7, Z0, Z0
+	VADDPS        Z0, Z15, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y7
+	VADDPS        Y7, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X7
+	VADDPS        X7, X0, X0
+	VMOVHLPS      X0, X0, X7
+	VADDPS        X7, X0, X0
+	VMOVSD        (AX), X7
+	VADDPS        X7, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z1, Z0
+	VUNPCKHPS     Z8, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z2, Z0
+	VUNPCKHPS     Z9, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z3, Z0
+	VUNPCKHPS     Z10, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z4, Z0
+	VUNPCKHPS     Z11, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z5, Z0
+	VUNPCKHPS     Z12, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z6, Z0
+	VUNPCKHPS     Z13, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z14
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z16
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z18
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z19
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z20
+	VMOVUPS tableff0cbe2f773910c5<>+0(SB), Z21
+	JMP     body
+
+// func avx512Q50Dots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q50Dots8(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+4
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	VMOVUPS     6(AX), Z17
+	VPERMT2W    70(AX), Z16, Z17
+	VANDPS      Z18, Z17, Z19
+	VPSRLD      $0x04, Z17, Z17
+	VANDPS      Z18, Z17, Z17
+	VMOVUPS     (AX), Z22
+	VPERMT2W    64(AX), Z16, Z22
+	VPSHUFB     Z20, Z22, Z23
+	VPTESTMB    Z21, Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VPSHUFB     tableff0cbe2f773910c5<>+0(SB), Z22, Z22
+	VPTESTMB    Z21, Z22, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z17, K1, Z17
+	VMOVUPS     tablef7caabc809717865<>+0(SB), Z22
+	VMOVUPS     (AX), Z23
+	VPERMT2W    64(AX), Z22, Z23
+	VCVTPH2PS   Y23, Z22
+	VMOVUPS     6(CX), Z23
+	VPERMT2W    70(CX), Z16, Z23
+	VANDPS      Z18, Z23, Z24
+	VPSRLD      $0x04, Z23, Z23
+	VANDPS      Z18, Z23, Z23
+	VMOVUPS     (CX), Z25
+	VPERMT2W    64(CX), Z16, Z25
+	VPSHUFB     Z20, Z25, Z26
+	VPTESTMB    Z21, Z26, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z24, K1, Z24
+	VPSHUFB     tableff0cbe2f773910c5<>+0(SB), Z25, Z25
+	VPTESTMB    Z21, Z25, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z23, K1, Z23
+	VMOVUPS     tablef7caabc809717865<>+0(SB), Z25
+	VMOVUPS     (CX), Z26
+	VPERMT2W    64(CX), Z25, Z26
+	VCVTPH2PS   Y26, Z25
+	VMOVUPS     192(DX), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(DX)(BX*2), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(SI), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z11
+	VMOVUPS     192(SI)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z12
+	VMOVUPS     192(SI)(BX*2), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z5
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z13
+	VMOVUPS     192(DI), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DI), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z6
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z14
+	VMOVUPS     192(DI)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DI)(BX*1), Z19
+	VPDPBUSD    Z19, Z17, Z26
+	VPDPBUSD    Z19, Z23, Z27
+	VMOVUPS     128(DI)(BX*1), Z17
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z17, Z22, Z22
+	VFMADD231PS Z19, Z22, Z7
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z17, Z25, Z17
+	VFMADD231PS Z19, Z17, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+88, AX
+	ADDQ        $+88, CX
+	SUBQ        $+4, R8
+	CMPQ        R8, $+4
+	JGE         groups0
+
+groups0_done:
+	SHLQ        $0x04, R8
+	JZ          groups0_whole
+	LEAQ        zerosThenOnes<>+64(SB), R10
+	SUBQ        R8, R10
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	VMOVUPS     6(AX), Z17
+	VPERMT2W    70(AX), Z16, Z17
+	VANDPS      Z18, Z17, Z19
+	VPSRLD      $0x04, Z17, Z17
+	VANDPS      Z18, Z17, Z17
+	VMOVUPS     (AX), Z22
+	VPERMT2W    64(AX), Z16, Z22
+	VPSHUFB     Z20, Z22, Z23
+	VPTESTMB    Z21, Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VPSHUFB     tableff0cbe2f773910c5<>+0(SB), Z22, Z22
+	VPTESTMB    Z21, Z22, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z17, K1, Z17
+	VMOVUPS     tablef7caabc809717865<>+0(SB), Z22
+	VMOVUPS     (AX), Z23
+	VPERMT2W    64(AX), Z22, Z23
+	VCVTPH2PS   Y23, Z22
+	VMOVUPS     (R10), Z23
+	VANDNPS     Z22, Z23, Z22
+	VMOVUPS     6(CX), Z23
+	VPERMT2W    70(CX), Z16, Z23
+	VANDPS      Z18, Z23, Z24
+	VPSRLD      $0x04, Z23, Z23
+	VANDPS      Z18, Z23, Z23
+	VMOVUPS     (CX), Z25
+	VPERMT2W    64(CX), Z16, Z25
+	VPSHUFB     Z20, Z25, Z26
+	VPTESTMB    Z21, Z26, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z24, K1, Z24
+	VPSHUFB     tableff0cbe2f773910c5<>+0(SB), Z25, Z25
+	VPTESTMB    Z21, Z25, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z23, K1, Z23
+	VMOVUPS     tablef7caabc809717865<>+0(SB), Z25
+	VMOVUPS     (CX), Z26
+	VPERMT2W    64(CX), Z25, Z26
+	VCVTPH2PS   Y26, Z25
+	VMOVUPS     (R10), Z26
+	VANDNPS     Z25, Z26, Z25
+	VMOVUPS     192(DX), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(DX)(BX*2), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(SI), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z11
+	VMOVUPS     192(SI)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z12
+	VMOVUPS     192(SI)(BX*2), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z5
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z13
+	VMOVUPS     192(DI), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DI), Z28
+	VPDPBUSD    Z28, Z17, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z22, Z29
+	VFMADD231PS Z26, Z29, Z6
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z25, Z27
+	VFMADD231PS Z26, Z27, Z14
+	VMOVUPS     192(DI)(BX*1), Z26
+	VMOVAPS     Z26, Z27
+	VMOVUPS     (DI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z24, Z27
+	VMOVUPS     64(DI)(BX*1), Z19
+	VPDPBUSD    Z19, Z17, Z26
+	VPDPBUSD    Z19, Z23, Z27
+	VMOVUPS     128(DI)(BX*1), Z17
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z17, Z22, Z22
+	VFMADD231PS Z19, Z22, Z7
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z17, Z25, Z17
+	VFMADD231PS Z19, Z17, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+
+groups0_whole:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z8, Z0, Z17
+	VUNPCKHPS     Z8, Z0, Z0
+	VADDPS        Z0, Z17, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPS        Y8, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X8
+	VADDPS        X8, X0, X0
+	VMOVHLPS      X0, X0, X8
+	VADDPS        X8, X0, X0
+	VMOVSD        (AX), X8
+	VADDPS        X8, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z1, Z0
+	VUNPCKHPS     Z9, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z2, Z0
+	VUNPCKHPS     Z10, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z3, Z0
+	VUNPCKHPS     Z11, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z4, Z0
+	VUNPCKHPS     Z12, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z5, Z0
+	VUNPCKHPS     Z13, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z14, Z6, Z0
+	VUNPCKHPS     Z14, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z15, Z7, Z0
+	VUNPCKHPS     Z15, Z7, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z16
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z18
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z20
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z21
+	JMP     body
+
+// func avx512Q50Unpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Q50Unpack(SB), NOSPLIT, $0-56
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+4
+	JL   groups_done
+
+groups:
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	VMOVUPS    6(SI), Z1
+	VPERMT2W   70(SI), Z0, Z1
+	VANDPS     Z2, Z1, Z3
+	VPSRLD     $0x04, Z1, Z1
+	VANDPS     Z2, Z1, Z1
+	VMOVUPS    (SI), Z9
+	VPERMT2W   64(SI), Z0, Z9
+	VPSHUFB    Z4, Z9, Z10
+	VPTESTMB   Z5, Z10, K1
+	VPADDB     Z6, Z3, K1, Z3
+	VPSHUFB    Z7, Z9, Z9
+	VPTESTMB   Z5, Z9, K1
+	VPADDB     Z6, Z1, K1, Z1
+	VMOVUPS    (SI), Z9
+	VPERMT2W   64(SI), Z8, Z9
+	VCVTPH2PS  Y9, Z9
+	VMOVUPS    Z3, (BX)
+	VMOVUPS    Z1, 64(BX)
+	VMOVUPS    Z9, 128(BX)
+	ADDQ       $+192, BX
+	ADDQ       $+88, SI
+	SUBQ       $+4, DI
+	CMPQ       DI, $+4
+	JGE        groups
+
+groups_done:
+	SHLQ       $0x04, DI
+	JZ         groups_whole
+	LEAQ       zerosThenOnes<>+64(SB), R9
+	SUBQ       DI, R9
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	VMOVUPS    6(SI), Z1
+	VPERMT2W   70(SI), Z0, Z1
+	VANDPS     Z2, Z1, Z3
+	VPSRLD     $0x04, Z1, Z1
+	VANDPS     Z2, Z1, Z1
+	VMOVUPS    (SI), Z9
+	VPERMT2W   64(SI), Z0, Z9
+	VPSHUFB    Z4, Z9, Z10
+	VPTESTMB   Z5, Z10, K1
+	VPADDB     Z6, Z3, K1, Z3
+	VPSHUFB    Z7, Z9, Z9
+	VPTESTMB   Z5, Z9, K1
+	VPADDB     Z6, Z1, K1, Z1
+	VMOVUPS    (SI), Z9
+	VPERMT2W   64(SI), Z8, Z9
+	VCVTPH2PS  Y9, Z9
+	VMOVUPS    (R9), Z10
+	VANDNPS    Z9, Z10, Z9
+	VMOVUPS    Z3, (BX)
+	VMOVUPS    Z1, 64(BX)
+	VMOVUPS    Z9, 128(BX)
+	ADDQ       $+192, BX
+
+groups_whole:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table9c1db062efe9da25<>+0(SB), Z0
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z2
+	VMOVUPS tableb94338b0787e96c5<>+0(SB), Z4
+	VMOVUPS table749035fa39c654d5<>+0(SB), Z5
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z6
+	VMOVUPS tableff0cbe2f773910c5<>+0(SB), Z7
+	VMOVUPS tablef7caabc809717865<>+0(SB), Z8
+	JMP     body
+
+// func avx512Q50Tile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·avx512Q50Tile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), R8
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS Z0, (BX)(SI*1)
+	VMOVUPS Z0, 64(BX)(SI*1)
+	VMOVUPS Z0, (BX)(SI*2)
+	VMOVUPS Z0, 64(BX)(SI*2)
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z0, 64(DI)
+	VMOVUPS Z0, (DI)(SI*1)
+	VMOVUPS Z0, 64(DI)(SI*1)
+	VMOVUPS Z0, (DI)(SI*2)
+	VMOVUPS Z0, 64(DI)(SI*2)
+
+cleared:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS (BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS (BX)(SI*2), Z4
+	VMOVUPS 64(BX)(SI*2), Z5
+	VMOVUPS (DI), Z6
+	VMOVUPS 64(DI), Z7
+	VMOVUPS (DI)(SI*1), Z8
+	VMOVUPS 64(DI)(SI*1), Z9
+	VMOVUPS (DI)(SI*2), Z10
+	VMOVUPS 64(DI)(SI*2), Z11
+	MOVQ    groups+24(FP), R9
+
+group:
+	VBROADCASTSS 192(AX), Z12
+	VMOVAPS      Z12, Z13
+	VBROADCASTSS 192(AX)(CX*1), Z14
+	VMOVAPS      Z14, Z15
+	VBROADCASTSS 192(AX)(CX*2), Z16
+	VMOVAPS      Z16, Z17
+	VBROADCASTSS 192(DX), Z18
+	VMOVAPS      Z18, Z19
+	VBROADCASTSS 192(DX)(CX*1), Z20
+	VMOVAPS      Z20, Z21
+	VBROADCASTSS 192(DX)(CX*2), Z22
+	VMOVAPS      Z22, Z23
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS (AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS (AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS (DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS (DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS (DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2048(R8), Z24
+	VMOVUPS      2112(R8), Z25
+	VBROADCASTSS 64(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 64(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 64(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 64(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 64(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 64(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      128(R8), Z24
+	VMOVUPS      192(R8), Z25
+	VBROADCASTSS 4(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 4(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 4(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 4(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 4(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 4(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2176(R8), Z24
+	VMOVUPS      2240(R8), Z25
+	VBROADCASTSS 68(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 68(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 68(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 68(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 68(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 68(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      256(R8), Z24
+	VMOVUPS      320(R8), Z25
+	VBROADCASTSS 8(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 8(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 8(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 8(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 8(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 8(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2304(R8), Z24
+	VMOVUPS      2368(R8), Z25
+	VBROADCASTSS 72(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 72(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 72(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 72(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 72(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 72(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      384(R8), Z24
+	VMOVUPS      448(R8), Z25
+	VBROADCASTSS 12(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 12(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 12(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 12(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 12(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 12(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2432(R8), Z24
+	VMOVUPS      2496(R8), Z25
+	VBROADCASTSS 76(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 76(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 76(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 76(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 76(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 76(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      4096(R8), Z24
+	VMOVUPS      4160(R8), Z25
+	VBROADCASTSS 128(AX), Z26
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z24, Z26, Z27
+	VFMADD231PS  Z12, Z27, Z0
+	VCVTDQ2PS    Z13, Z12
+	VMULPS       Z25, Z26, Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS 128(AX)(CX*1), Z12
+	VCVTDQ2PS    Z14, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z2
+	VCVTDQ2PS    Z15, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z3
+	VBROADCASTSS 128(AX)(CX*2), Z12
+	VCVTDQ2PS    Z16, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z4
+	VCVTDQ2PS    Z17, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z5
+	VBROADCASTSS 128(DX), Z12
+	VCVTDQ2PS    Z18, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z6
+	VCVTDQ2PS    Z19, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z7
+	VBROADCASTSS 128(DX)(CX*1), Z12
+	VCVTDQ2PS    Z20, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z8
+	VCVTDQ2PS    Z21, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z9
+	VBROADCASTSS 128(DX)(CX*2), Z12
+	VCVTDQ2PS    Z22, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z10
+	VCVTDQ2PS    Z23, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z11
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+512, R8
+	TESTQ        $+63, AX
+	JNZ          within
+	ADDQ         $+192, AX
+	ADDQ         $+192, DX
+	ADDQ         $+4096, R8
+
+within:
+	DECQ    R9
+	JNZ     group
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VMOVUPS Z8, (DI)(SI*1)
+	VMOVUPS Z9, 64(DI)(SI*1)
+	VMOVUPS Z10, (DI)(SI*2)
+	VMOVUPS Z11, 64(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func avx512Q4KRound(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512Q4KRound(SB), NOSPLIT, $0-24
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF32X4 (CX), Z0
+	VINSERTF32X4    $0x01, 128(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 256(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 384(CX), Z0, Z0
+	VBROADCASTF32X4 16(CX), Z1
+	VINSERTF32X4    $0x01, 144(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 272(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 400(CX), Z1, Z1
+	VBROADCASTF32X4 32(CX), Z2
+	VINSERTF32X4    $0x01, 160(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 288(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 416(CX), Z2, Z2
+	VBROADCASTF32X4 48(CX), Z3
+	VINSERTF32X4    $0x01, 176(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 304(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 432(CX), Z3, Z3
+	VBROADCASTF32X4 64(CX), Z4
+	VINSERTF32X4    $0x01, 192(CX), Z4, Z4
+	VINSERTF32X4    $0x02, 320(CX), Z4, Z4
+	VINSERTF32X4    $0x03, 448(CX), Z4, Z4
+	VBROADCASTF32X4 80(CX), Z5
+	VINSERTF32X4    $0x01, 208(CX), Z5, Z5
+	VINSERTF32X4    $0x02, 336(CX), Z5, Z5
+	VINSERTF32X4    $0x03, 464(CX), Z5, Z5
+	VBROADCASTF32X4 96(CX), Z6
+	VINSERTF32X4    $0x01, 224(CX), Z6, Z6
+	VINSERTF32X4    $0x02, 352(CX), Z6, Z6
+	VINSERTF32X4    $0x03, 480(CX), Z6, Z6
+	VBROADCASTF32X4 112(CX), Z7
+	VINSERTF32X4    $0x01, 240(CX), Z7, Z7
+	VINSERTF32X4    $0x02, 368(CX), Z7, Z7
+	VINSERTF32X4    $0x03, 496(CX), Z7, Z7
+	VANDPS          Z8, Z0, Z9
+	VANDPS          Z8, Z1, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z2, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z3, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z4, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z5, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z6, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z7, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0xb1, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0x4e, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VMAXPS          Z12, Z9, Z10
+	VDIVPS          Z10, Z11, Z10
+	VDIVPS          Z11, Z9, Z9
+	VMULPS          Z10, Z3, Z3
+	VCVTPS2DQ       Z3, Z3
+	VMULPS          Z10, Z2, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z3, Z2, Z2
+	VMULPS          Z10, Z1, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z0, Z0
+	VCVTPS2DQ       Z0, Z0
+	VPACKSSDW       Z1, Z0, Z0
+	VPACKSSWB       Z2, Z0, Z0
+	VMULPS          Z10, Z7, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z6, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z1, Z2, Z1
+	VMULPS          Z10, Z5, Z2
+	VCVTPS2DQ       Z2, Z2
+	VMULPS          Z10, Z4, Z3
+	VCVTPS2DQ       Z3, Z3
+	VPACKSSDW       Z2, Z3, Z2
+	VPACKSSWB       Z1, Z2, Z1
+	VMOVUPS         Z0, (AX)
+	VMOVUPS         Z1, 64(AX)
+	VMOVUPS         Z9, 128(AX)
+	VPMADDUBSW      Z0, Z13, Z0
+	VPMADDUBSW      Z1, Z13, Z1
+	VPADDW          Z0, Z1, Z0
+	VPMADDWD        Z14, Z0, Z0
+	VSHUFPS         $0xb1, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VSHUFPS         $0x4e, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VANDPS          Z15, Z0, Z0
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          Z9, Z0, Z0
+	VMOVUPS         Z0, 192(AX)
+	ADDQ            $+256, AX
+	ADDQ            $+512, CX
+	SUBQ            $+1, DX
+	CMPQ            DX, $+1
+	JGE             step
+
+step_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table6b5ec4a9dc48e7e5<>+0(SB), Z8
+	VMOVUPS table6791aeda77ab4d25<>+0(SB), Z11
+	VMOVUPS tablebe0ea546e69888a5<>+0(SB), Z12
+	VMOVUPS tableea7805377dec9065<>+0(SB), Z13
+	VMOVUPS table84cc4da0e20ecde5<>+0(SB), Z14
+	VMOVUPS table42ebe07740360e95<>+0(SB), Z15
+	JMP     body
+
+DATA table84cc4da0e20ecde5<>+0(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table84cc4da0e20ecde5<>+8(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table84cc4da0e20ecde5<>+16(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table84cc4da0e20ecde5<>+24(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table84cc4da0e20ecde5<>+32(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table84cc4da0e20ecde5<>+40(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table84cc4da0e20ecde5<>+48(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+DATA table84cc4da0e20ecde5<>+56(SB)/8, $"\xff\xff\xff\xff\xff\xff\xff\xff"
+GLOBL table84cc4da0e20ecde5<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q4KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q4KDots1(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z1, Z1, Z1
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(SI*1)
+	PREFETCHT0  64(AX)(SI*1)
+	PREFETCHT0  128(AX)(SI*1)
+	VPERMW      (AX), Z2, Z3
+	VPSHUFB     Z5, Z3, Z6
+	VPSRLVD     Z4, Z6, Z6
+	VANDPS      Z7, Z6, Z6
+	VPSHUFB     Z8, Z3, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z9, Z18, Z18
+	VORPS       Z18, Z6, Z6
+	VCVTPH2PS   Y3, Z3
+	VPERMPS     Z3, Z10, Z3
+	VPMOVZXBD   X6, Z6
+	VCVTDQ2PS   Z6, Z6
+	VMULPS      Z3, Z6, Z3
+	PREFETCHT0  (CX)(SI*1)
+	PREFETCHT0  64(CX)(SI*1)
+	PREFETCHT0  128(CX)(SI*1)
+	VPERMW      (CX), Z2, Z6
+	VPSHUFB     Z5, Z6, Z18
+	VPSRLVD     Z4, Z18, Z18
+	VANDPS      Z7, Z18, Z18
+	VPSHUFB     Z8, Z6, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z9, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y6, Z6
+	VPERMPS     Z6, Z10, Z6
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z6, Z18, Z6
+	VPERMW      16(AX), Z11, Z18
+	VPSRLVD     Z12, Z18, Z18
+	VANDPS      Z13, Z18, Z18
+	VPERMW      32(AX), Z11, Z19
+	VPSRLVD     Z12, Z19, Z19
+	VANDPS      Z13, Z19, Z19
+	VPERMPS     Z3, Z14, Z20
+	VPERMPS     Z3, Z15, Z21
+	VPERMW      16(CX), Z11, Z22
+	VPSRLVD     Z12, Z22, Z22
+	VANDPS      Z13, Z22, Z22
+	VPERMW      32(CX), Z11, Z23
+	VPSRLVD     Z12, Z23, Z23
+	VANDPS      Z13, Z23, Z23
+	VPERMPS     Z6, Z14, Z24
+	VPERMPS     Z6, Z15, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DX), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z0
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z1
+	VMOVUPS     192(DX), Z18
+	VFMADD231PS Z18, Z21, Z0
+	VFMADD231PS Z18, Z25, Z1
+	ADDQ        $+256, DX
+	VPERMW      80(AX), Z11, Z18
+	VPSRLVD     Z12, Z18, Z18
+	VANDPS      Z13, Z18, Z18
+	VPERMW      96(AX), Z11, Z19
+	VPSRLVD     Z12, Z19, Z19
+	VANDPS      Z13, Z19, Z19
+	VPERMPS     Z3, Z16, Z20
+	VPERMPS     Z3, Z17, Z3
+	VPERMW      80(CX), Z11, Z21
+	VPSRLVD     Z12, Z21, Z21
+	VANDPS      Z13, Z21, Z21
+	VPERMW      96(CX), Z11, Z22
+	VPSRLVD     Z12, Z22, Z22
+	VANDPS      Z13, Z22, Z22
+	VPERMPS     Z6, Z16, Z23
+	VPERMPS     Z6, Z17, Z6
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DX), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z0
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z1
+	VMOVUPS     192(DX), Z18
+	VFMADD231PS Z18, Z3, Z0
+	VFMADD231PS Z18, Z6, Z1
+	ADDQ        $+256, DX
+	ADDQ        $+144, AX
+	ADDQ        $+144, CX
+	SUBQ        $+8, BX
+	CMPQ        BX, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z1, Z0, Z3
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z3, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z2
+	VMOVUPS table898619986136a625<>+0(SB), Z4
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z5
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z7
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z8
+	VMOVUPS table68497138cf038825<>+0(SB), Z9
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z10
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z11
+	VMOVUPS table7504df3ffdff5f25<>+0(SB), Z12
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z13
+	VMOVUPS table402178c8a4abe265<>+0(SB), Z14
+	VMOVUPS table177d943991270665<>+0(SB), Z15
+	VMOVUPS table54736b102e6e5065<>+0(SB), Z16
+	VMOVUPS table2bcf86811ae97465<>+0(SB), Z17
+	JMP     body
+
+DATA tablecfdae6d09612f125<>+0(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA tablecfdae6d09612f125<>+8(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA tablecfdae6d09612f125<>+16(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA tablecfdae6d09612f125<>+24(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA tablecfdae6d09612f125<>+32(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA tablecfdae6d09612f125<>+40(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA tablecfdae6d09612f125<>+48(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA tablecfdae6d09612f125<>+56(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+GLOBL tablecfdae6d09612f125<>(SB), RODATA|NOPTR, $64
+
+DATA table898619986136a625<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table898619986136a625<>+8(SB)/8, $"\x00\x00\x00\x00\x04\x00\x00\x00"
+DATA table898619986136a625<>+16(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table898619986136a625<>+24(SB)/8, $"\x00\x00\x00\x00\x04\x00\x00\x00"
+DATA table898619986136a625<>+32(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table898619986136a625<>+40(SB)/8, $"\x00\x00\x00\x00\x04\x00\x00\x00"
+DATA table898619986136a625<>+48(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table898619986136a625<>+56(SB)/8, $"\x00\x00\x00\x00\x04\x00\x00\x00"
+GLOBL table898619986136a625<>(SB), RODATA|NOPTR, $64
+
+DATA table95686f941ac94e25<>+0(SB)/8, $"\x04\x05\x06\a\f\r\x0e\x0f"
+DATA table95686f941ac94e25<>+8(SB)/8, $"\b\t\n\v\f\r\x0e\x0f"
+DATA table95686f941ac94e25<>+16(SB)/8, $"\x04\x05\x06\a\f\r\x0e\x0f"
+DATA table95686f941ac94e25<>+24(SB)/8, $"\b\t\n\v\f\r\x0e\x0f"
+DATA table95686f941ac94e25<>+32(SB)/8, $"\x04\x05\x06\a\f\r\x0e\x0f"
+DATA table95686f941ac94e25<>+40(SB)/8, $"\b\t\n\v\f\r\x0e\x0f"
+DATA table95686f941ac94e25<>+48(SB)/8, $"\x04\x05\x06\a\f\r\x0e\x0f"
+DATA table95686f941ac94e25<>+56(SB)/8, $"\b\t\n\v\f\r\x0e\x0f"
+GLOBL table95686f941ac94e25<>(SB), RODATA|NOPTR, $64
+
+DATA table1f759c98650a9a65<>+0(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA table1f759c98650a9a65<>+8(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA table1f759c98650a9a65<>+16(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA table1f759c98650a9a65<>+24(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA table1f759c98650a9a65<>+32(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA table1f759c98650a9a65<>+40(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA table1f759c98650a9a65<>+48(SB)/8, $"????\x0f\x0f\x0f\x0f"
+DATA table1f759c98650a9a65<>+56(SB)/8, $"????\x0f\x0f\x0f\x0f"
+GLOBL table1f759c98650a9a65<>(SB), RODATA|NOPTR, $64
+
+DATA tableb2eba37275d402a5<>+0(SB)/8, $"\x80\x81\x82\x83\x04\x05\x06\a"
+DATA tableb2eba37275d402a5<>+8(SB)/8, $"\x80\x81\x82\x83\b\t\n\v"
+DATA tableb2eba37275d402a5<>+16(SB)/8, $"\x80\x81\x82\x83\x04\x05\x06\a"
+DATA tableb2eba37275d402a5<>+24(SB)/8, $"\x80\x81\x82\x83\b\t\n\v"
+DATA tableb2eba37275d402a5<>+32(SB)/8, $"\x80\x81\x82\x83\x04\x05\x06\a"
+DATA tableb2eba37275d402a5<>+40(SB)/8, $"\x80\x81\x82\x83\b\t\n\v"
+DATA tableb2eba37275d402a5<>+48(SB)/8, $"\x80\x81\x82\x83\x04\x05\x06\a"
+DATA tableb2eba37275d402a5<>+56(SB)/8, $"\x80\x81\x82\x83\b\t\n\v"
+GLOBL tableb2eba37275d402a5<>(SB), RODATA|NOPTR, $64
+
+DATA table68497138cf038825<>+0(SB)/8, $"00000000"
+DATA table68497138cf038825<>+8(SB)/8, $"00000000"
+DATA table68497138cf038825<>+16(SB)/8, $"00000000"
+DATA table68497138cf038825<>+24(SB)/8, $"00000000"
+DATA table68497138cf038825<>+32(SB)/8, $"00000000"
+DATA table68497138cf038825<>+40(SB)/8, $"00000000"
+DATA table68497138cf038825<>+48(SB)/8, $"00000000"
+DATA table68497138cf038825<>+56(SB)/8, $"00000000"
+GLOBL table68497138cf038825<>(SB), RODATA|NOPTR, $64
+
+DATA tableede4f673cf05e5e5<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tableede4f673cf05e5e5<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tableede4f673cf05e5e5<>+16(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tableede4f673cf05e5e5<>+24(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tableede4f673cf05e5e5<>+32(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA tableede4f673cf05e5e5<>+40(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA tableede4f673cf05e5e5<>+48(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA tableede4f673cf05e5e5<>+56(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+GLOBL tableede4f673cf05e5e5<>(SB), RODATA|NOPTR, $64
+
+DATA table9a67c4837048f1a5<>+0(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA table9a67c4837048f1a5<>+8(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA table9a67c4837048f1a5<>+16(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA table9a67c4837048f1a5<>+24(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA table9a67c4837048f1a5<>+32(SB)/8, $"\x10\x00\x11\x00\x12\x00\x13\x00"
+DATA table9a67c4837048f1a5<>+40(SB)/8, $"\x14\x00\x15\x00\x16\x00\x17\x00"
+DATA table9a67c4837048f1a5<>+48(SB)/8, $"\x10\x00\x11\x00\x12\x00\x13\x00"
+DATA table9a67c4837048f1a5<>+56(SB)/8, $"\x14\x00\x15\x00\x16\x00\x17\x00"
+GLOBL table9a67c4837048f1a5<>(SB), RODATA|NOPTR, $64
+
+DATA table7504df3ffdff5f25<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table7504df3ffdff5f25<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table7504df3ffdff5f25<>+16(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table7504df3ffdff5f25<>+24(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table7504df3ffdff5f25<>+32(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table7504df3ffdff5f25<>+40(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table7504df3ffdff5f25<>+48(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table7504df3ffdff5f25<>+56(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+GLOBL table7504df3ffdff5f25<>(SB), RODATA|NOPTR, $64
+
+DATA table402178c8a4abe265<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table402178c8a4abe265<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table402178c8a4abe265<>+16(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA table402178c8a4abe265<>+24(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA table402178c8a4abe265<>+32(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA table402178c8a4abe265<>+40(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA table402178c8a4abe265<>+48(SB)/8, $"\x03\x00\x00\x00\x03\x00\x00\x00"
+DATA table402178c8a4abe265<>+56(SB)/8, $"\x03\x00\x00\x00\x03\x00\x00\x00"
+GLOBL table402178c8a4abe265<>(SB), RODATA|NOPTR, $64
+
+DATA table177d943991270665<>+0(SB)/8, $"\b\x00\x00\x00\b\x00\x00\x00"
+DATA table177d943991270665<>+8(SB)/8, $"\b\x00\x00\x00\b\x00\x00\x00"
+DATA table177d943991270665<>+16(SB)/8, $"\t\x00\x00\x00\t\x00\x00\x00"
+DATA table177d943991270665<>+24(SB)/8, $"\t\x00\x00\x00\t\x00\x00\x00"
+DATA table177d943991270665<>+32(SB)/8, $"\n\x00\x00\x00\n\x00\x00\x00"
+DATA table177d943991270665<>+40(SB)/8, $"\n\x00\x00\x00\n\x00\x00\x00"
+DATA table177d943991270665<>+48(SB)/8, $"\v\x00\x00\x00\v\x00\x00\x00"
+DATA table177d943991270665<>+56(SB)/8, $"\v\x00\x00\x00\v\x00\x00\x00"
+GLOBL table177d943991270665<>(SB), RODATA|NOPTR, $64
+
+DATA table54736b102e6e5065<>+0(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table54736b102e6e5065<>+8(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table54736b102e6e5065<>+16(SB)/8, $"\x05\x00\x00\x00\x05\x00\x00\x00"
+DATA table54736b102e6e5065<>+24(SB)/8, $"\x05\x00\x00\x00\x05\x00\x00\x00"
+DATA table54736b102e6e5065<>+32(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+DATA table54736b102e6e5065<>+40(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+DATA table54736b102e6e5065<>+48(SB)/8, $"\a\x00\x00\x00\a\x00\x00\x00"
+DATA table54736b102e6e5065<>+56(SB)/8, $"\a\x00\x00\x00\a\x00\x00\x00"
+GLOBL table54736b102e6e5065<>(SB), RODATA|NOPTR, $64
+
+DATA table2bcf86811ae97465<>+0(SB)/8, $"\f\x00\x00\x00\f\x00\x00\x00"
+DATA table2bcf86811ae97465<>+8(SB)/8, $"\f\x00\x00\x00\f\x00\x00\x00"
+DATA table2bcf86811ae97465<>+16(SB)/8, $"\r\x00\x00\x00\r\x00\x00\x00"
+DATA table2bcf86811ae97465<>+24(SB)/8, $"\r\x00\x00\x00\r\x00\x00\x00"
+DATA table2bcf86811ae97465<>+32(SB)/8, $"\x0e\x00\x00\x00\x0e\x00\x00\x00"
+DATA table2bcf86811ae97465<>+40(SB)/8, $"\x0e\x00\x00\x00\x0e\x00\x00\x00"
+DATA table2bcf86811ae97465<>+48(SB)/8, $"\x0f\x00\x00\x00\x0f\x00\x00\x00"
+DATA table2bcf86811ae97465<>+56(SB)/8, $"\x0f\x00\x00\x00\x0f\x00\x00\x00"
+GLOBL table2bcf86811ae97465<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q4KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q4KDots2(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  128(AX)(DI*1)
+	VPERMW      (AX), Z4, Z5
+	VPSHUFB     Z7, Z5, Z8
+	VPSRLVD     Z6, Z8, Z8
+	VANDPS      Z9, Z8, Z8
+	VPSHUFB     Z10, Z5, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z11, Z18, Z18
+	VORPS       Z18, Z8, Z8
+	VCVTPH2PS   Y5, Z5
+	VPERMPS     Z5, Z12, Z5
+	VPMOVZXBD   X8, Z8
+	VCVTDQ2PS   Z8, Z8
+	VMULPS      Z5, Z8, Z5
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	PREFETCHT0  128(CX)(DI*1)
+	VPERMW      (CX), Z4, Z8
+	VPSHUFB     Z7, Z8, Z18
+	VPSRLVD     Z6, Z18, Z18
+	VANDPS      Z9, Z18, Z18
+	VPSHUFB     Z10, Z8, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z11, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y8, Z8
+	VPERMPS     Z8, Z12, Z8
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z8, Z18, Z8
+	VPERMW      16(AX), Z13, Z18
+	VPSRLVD     Z14, Z18, Z18
+	VANDPS      Z15, Z18, Z18
+	VPERMW      32(AX), Z13, Z19
+	VPSRLVD     Z14, Z19, Z19
+	VANDPS      Z15, Z19, Z19
+	VPERMPS     Z5, Z16, Z20
+	VPERMPS     Z5, Z17, Z21
+	VPERMW      16(CX), Z13, Z22
+	VPSRLVD     Z14, Z22, Z22
+	VANDPS      Z15, Z22, Z22
+	VPERMW      32(CX), Z13, Z23
+	VPSRLVD     Z14, Z23, Z23
+	VANDPS      Z15, Z23, Z23
+	VPERMPS     Z8, Z16, Z24
+	VPERMPS     Z8, Z17, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z2
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z2
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z1
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z3
+	VMOVUPS     192(DX)(BX*1), Z18
+	VFMADD231PS Z18, Z21, Z1
+	VFMADD231PS Z18, Z25, Z3
+	ADDQ        $+256, DX
+	VPERMW      80(AX), Z13, Z18
+	VPSRLVD     Z14, Z18, Z18
+	VANDPS      Z15, Z18, Z18
+	VPERMW      96(AX), Z13, Z19
+	VPSRLVD     Z14, Z19, Z19
+	VANDPS      Z15, Z19, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z5, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z5, Z21, Z5
+	VPERMW      80(CX), Z13, Z21
+	VPSRLVD     Z14, Z21, Z21
+	VANDPS      Z15, Z21, Z21
+	VPERMW      96(CX), Z13, Z22
+	VPSRLVD     Z14, Z22, Z22
+	VANDPS      Z15, Z22, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z8, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z8, Z24, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z2
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z5, Z0
+	VFMADD231PS Z24, Z8, Z2
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z1
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z3
+	VMOVUPS     192(DX)(BX*1), Z18
+	VFMADD231PS Z18, Z5, Z1
+	VFMADD231PS Z18, Z8, Z3
+	ADDQ        $+256, DX
+	ADDQ        $+144, AX
+	ADDQ        $+144, CX
+	SUBQ        $+8, SI
+	CMPQ        SI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z2, Z0, Z5
+	VUNPCKHPS     Z2, Z0, Z0
+	VADDPS        Z0, Z5, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VMOVHLPS      X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSD        (AX), X2
+	VADDPS        X2, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z3, Z1, Z0
+	VUNPCKHPS     Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z4
+	VMOVUPS table898619986136a625<>+0(SB), Z6
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z7
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z9
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z10
+	VMOVUPS table68497138cf038825<>+0(SB), Z11
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z12
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z13
+	VMOVUPS table7504df3ffdff5f25<>+0(SB), Z14
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z15
+	VMOVUPS table402178c8a4abe265<>+0(SB), Z16
+	VMOVUPS table177d943991270665<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q4KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q4KDots3(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  128(AX)(DI*1)
+	VPERMW      (AX), Z6, Z7
+	VPSHUFB     Z9, Z7, Z10
+	VPSRLVD     Z8, Z10, Z10
+	VANDPS      Z11, Z10, Z10
+	VPSHUFB     Z12, Z7, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z13, Z18, Z18
+	VORPS       Z18, Z10, Z10
+	VCVTPH2PS   Y7, Z7
+	VPERMPS     Z7, Z14, Z7
+	VPMOVZXBD   X10, Z10
+	VCVTDQ2PS   Z10, Z10
+	VMULPS      Z7, Z10, Z7
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	PREFETCHT0  128(CX)(DI*1)
+	VPERMW      (CX), Z6, Z10
+	VPSHUFB     Z9, Z10, Z18
+	VPSRLVD     Z8, Z18, Z18
+	VANDPS      Z11, Z18, Z18
+	VPSHUFB     Z12, Z10, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z13, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y10, Z10
+	VPERMPS     Z10, Z14, Z10
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z10, Z18, Z10
+	VPERMW      16(AX), Z15, Z18
+	VPSRLVD     Z16, Z18, Z18
+	VANDPS      Z17, Z18, Z18
+	VPERMW      32(AX), Z15, Z19
+	VPSRLVD     Z16, Z19, Z19
+	VANDPS      Z17, Z19, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z7, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z7, Z21, Z21
+	VPERMW      16(CX), Z15, Z22
+	VPSRLVD     Z16, Z22, Z22
+	VANDPS      Z17, Z22, Z22
+	VPERMW      32(CX), Z15, Z23
+	VPSRLVD     Z16, Z23, Z23
+	VANDPS      Z17, Z23, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z10, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z10, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z3
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z3
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z4
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z4
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z2
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z5
+	VMOVUPS     192(DX)(BX*2), Z18
+	VFMADD231PS Z18, Z21, Z2
+	VFMADD231PS Z18, Z25, Z5
+	ADDQ        $+256, DX
+	VPERMW      80(AX), Z15, Z18
+	VPSRLVD     Z16, Z18, Z18
+	VANDPS      Z17, Z18, Z18
+	VPERMW      96(AX), Z15, Z19
+	VPSRLVD     Z16, Z19, Z19
+	VANDPS      Z17, Z19, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z7, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z7, Z21, Z7
+	VPERMW      80(CX), Z15, Z21
+	VPSRLVD     Z16, Z21, Z21
+	VANDPS      Z17, Z21, Z21
+	VPERMW      96(CX), Z15, Z22
+	VPSRLVD     Z16, Z22, Z22
+	VANDPS      Z17, Z22, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z10, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z10, Z24, Z10
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z3
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z7, Z0
+	VFMADD231PS Z24, Z10, Z3
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z4
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z7, Z1
+	VFMADD231PS Z24, Z10, Z4
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z2
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z5
+	VMOVUPS     192(DX)(BX*2), Z18
+	VFMADD231PS Z18, Z7, Z2
+	VFMADD231PS Z18, Z10, Z5
+	ADDQ        $+256, DX
+	ADDQ        $+144, AX
+	ADDQ        $+144, CX
+	SUBQ        $+8, SI
+	CMPQ        SI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z3, Z0, Z7
+	VUNPCKHPS     Z3, Z0, Z0
+	VADDPS        Z0, Z7, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VMOVHLPS      X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSD        (AX), X3
+	VADDPS        X3, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z4, Z1, Z0
+	VUNPCKHPS     Z4, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z2, Z0
+	VUNPCKHPS     Z5, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z6
+	VMOVUPS table898619986136a625<>+0(SB), Z8
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z9
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z11
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z12
+	VMOVUPS table68497138cf038825<>+0(SB), Z13
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z14
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z15
+	VMOVUPS table7504df3ffdff5f25<>+0(SB), Z16
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q4KDots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q4KDots4(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	VPERMW      (AX), Z8, Z9
+	VPSHUFB     Z11, Z9, Z12
+	VPSRLVD     Z10, Z12, Z12
+	VANDPS      Z13, Z12, Z12
+	VPSHUFB     Z14, Z9, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z15, Z18, Z18
+	VORPS       Z18, Z12, Z12
+	VCVTPH2PS   Y9, Z9
+	VPERMPS     Z9, Z16, Z9
+	VPMOVZXBD   X12, Z12
+	VCVTDQ2PS   Z12, Z12
+	VMULPS      Z9, Z12, Z9
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VPERMW      (CX), Z8, Z12
+	VPSHUFB     Z11, Z12, Z18
+	VPSRLVD     Z10, Z18, Z18
+	VANDPS      Z13, Z18, Z18
+	VPSHUFB     Z14, Z12, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z15, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y12, Z12
+	VPERMPS     Z12, Z16, Z12
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z12, Z18, Z12
+	VPERMW      16(AX), Z17, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      32(AX), Z17, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z9, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z9, Z21, Z21
+	VPERMW      16(CX), Z17, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      32(CX), Z17, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z12, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z12, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z4
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z4
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z5
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z5
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z6
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z6
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(SI), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z3
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z7
+	VMOVUPS     192(SI), Z18
+	VFMADD231PS Z18, Z21, Z3
+	VFMADD231PS Z18, Z25, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	VPERMW      80(AX), Z17, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      96(AX), Z17, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z9, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z9, Z21, Z9
+	VPERMW      80(CX), Z17, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPERMW      96(CX), Z17, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z12, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z12, Z24, Z12
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z4
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z9, Z0
+	VFMADD231PS Z24, Z12, Z4
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z5
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z9, Z1
+	VFMADD231PS Z24, Z12, Z5
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z6
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z9, Z2
+	VFMADD231PS Z24, Z12, Z6
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(SI), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z3
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z7
+	VMOVUPS     192(SI), Z18
+	VFMADD231PS Z18, Z9, Z3
+	VFMADD231PS Z18, Z12, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+144, AX
+	ADDQ        $+144, CX
+	SUBQ        $+8, DI
+	CMPQ        DI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z4, Z0, Z9
+	VUNPCKHPS     Z4, Z0, Z0
+	VADDPS        Z0, Z9, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVHLPS      X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSD        (AX), X4
+	VADDPS        X4, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z1, Z0
+	VUNPCKHPS     Z5, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z2, Z0
+	VUNPCKHPS     Z6, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z3, Z0
+	VUNPCKHPS     Z7, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z8
+	VMOVUPS table898619986136a625<>+0(SB), Z10
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z11
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z13
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z14
+	VMOVUPS table68497138cf038825<>+0(SB), Z15
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z16
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q4KDots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q4KDots5(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	VPERMW      (AX), Z10, Z11
+	VPSHUFB     Z13, Z11, Z14
+	VPSRLVD     Z12, Z14, Z14
+	VANDPS      Z15, Z14, Z14
+	VPSHUFB     Z16, Z11, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z17, Z18, Z18
+	VORPS       Z18, Z14, Z14
+	VCVTPH2PS   Y11, Z11
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z18
+	VPERMPS     Z11, Z18, Z11
+	VPMOVZXBD   X14, Z14
+	VCVTDQ2PS   Z14, Z14
+	VMULPS      Z11, Z14, Z11
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VPERMW      (CX), Z10, Z14
+	VPSHUFB     Z13, Z14, Z18
+	VPSRLVD     Z12, Z18, Z18
+	VANDPS      Z15, Z18, Z18
+	VPSHUFB     Z16, Z14, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z17, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y14, Z14
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z19
+	VPERMPS     Z14, Z19, Z14
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z14, Z18, Z14
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      16(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      32(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z11, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z11, Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      16(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z23
+	VPERMW      32(CX), Z23, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z14, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z14, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z5
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z5
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z6
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z6
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z7
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z7
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(SI), Z26
+	VFMADD231PS Z26, Z21, Z3
+	VFMADD231PS Z26, Z25, Z8
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z4
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z9
+	VMOVUPS     192(SI)(BX*1), Z18
+	VFMADD231PS Z18, Z21, Z4
+	VFMADD231PS Z18, Z25, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      80(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      96(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z11, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z11, Z21, Z11
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z21
+	VPERMW      80(CX), Z21, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      96(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z14, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z14, Z24, Z14
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z5
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z11, Z0
+	VFMADD231PS Z24, Z14, Z5
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z6
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z11, Z1
+	VFMADD231PS Z24, Z14, Z6
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z7
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z11, Z2
+	VFMADD231PS Z24, Z14, Z7
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z3
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z8
+	VMOVUPS     192(SI), Z24
+	VFMADD231PS Z24, Z11, Z3
+	VFMADD231PS Z24, Z14, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(SI)(BX*1), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z4
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z9
+	VMOVUPS     192(SI)(BX*1), Z18
+	VFMADD231PS Z18, Z11, Z4
+	VFMADD231PS Z18, Z14, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+144, AX
+	ADDQ        $+144, CX
+	SUBQ        $+8, DI
+	CMPQ        DI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z5, Z0, Z11
+	VUNPCKHPS     Z5, Z0, Z0
+	VADDPS        Z0, Z11, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y5, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X5
+	VADDPS        X5, X0, X0
+	VMOVHLPS      X0, X0, X5
+	VADDPS        X5, X0, X0
+	VMOVSD        (AX), X5
+	VADDPS        X5, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z1, Z0
+	VUNPCKHPS     Z6, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z2, Z0
+	VUNPCKHPS     Z7, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z3, Z0
+	VUNPCKHPS     Z8, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z4, Z0
+	VUNPCKHPS     Z9, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z10
+	VMOVUPS table898619986136a625<>+0(SB), Z12
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z13
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z15
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z16
+	VMOVUPS table68497138cf038825<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q4KDots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q4KDots6(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	VPERMW      (AX), Z12, Z13
+	VPSHUFB     Z15, Z13, Z16
+	VPSRLVD     Z14, Z16, Z16
+	VANDPS      Z17, Z16, Z16
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z13, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      table68497138cf038825<>+0(SB), Z18, Z18
+	VORPS       Z18, Z16, Z16
+	VCVTPH2PS   Y13, Z13
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z18
+	VPERMPS     Z13, Z18, Z13
+	VPMOVZXBD   X16, Z16
+	VCVTDQ2PS   Z16, Z16
+	VMULPS      Z13, Z16, Z13
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VPERMW      (CX), Z12, Z16
+	VPSHUFB     Z15, Z16, Z18
+	VPSRLVD     Z14, Z18, Z18
+	VANDPS      Z17, Z18, Z18
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z16, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y16, Z16
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z19
+	VPERMPS     Z16, Z19, Z16
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z16, Z18, Z16
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      16(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      32(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z13, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z13, Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      16(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z23
+	VPERMW      32(CX), Z23, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z16, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z16, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z6
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z6
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z7
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z7
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z8
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(SI), Z26
+	VFMADD231PS Z26, Z21, Z3
+	VFMADD231PS Z26, Z25, Z9
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(SI)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z4
+	VFMADD231PS Z26, Z25, Z10
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*2), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z5
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z11
+	VMOVUPS     192(SI)(BX*2), Z18
+	VFMADD231PS Z18, Z21, Z5
+	VFMADD231PS Z18, Z25, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      80(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      96(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z13, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z13, Z21, Z13
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z21
+	VPERMW      80(CX), Z21, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      96(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z16, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z16, Z24, Z16
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z6
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z13, Z0
+	VFMADD231PS Z24, Z16, Z6
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z7
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z13, Z1
+	VFMADD231PS Z24, Z16, Z7
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z8
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z13, Z2
+	VFMADD231PS Z24, Z16, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z3
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z9
+	VMOVUPS     192(SI), Z24
+	VFMADD231PS Z24, Z13, Z3
+	VFMADD231PS Z24, Z16, Z9
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z4
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z10
+	VMOVUPS     192(SI)(BX*1), Z24
+	VFMADD231PS Z24, Z13, Z4
+	VFMADD231PS Z24, Z16, Z10
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*2), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(SI)(BX*2), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z5
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z11
+	VMOVUPS     192(SI)(BX*2), Z18
+	VFMADD231PS Z18, Z13, Z5
+	VFMADD231PS Z18, Z16, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+144, AX
+	ADDQ        $+144, CX
+	SUBQ        $+8, DI
+	CMPQ        DI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z6, Z0, Z13
+	VUNPCKHPS     Z6, Z0, Z0
+	VADDPS        Z0, Z13, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y6
+	VADDPS        Y6, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X6
+	VADDPS        X6, X0, X0
+	VMOVHLPS      X0, X0, X6
+	VADDPS        X6, X0, X0
+	VMOVSD        (AX), X6
+	VADDPS        X6, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z1, Z0
+	VUNPCKHPS     Z7, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z2, Z0
+	VUNPCKHPS     Z8, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z3, Z0
+	VUNPCKHPS     Z9, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z4, Z0
+	VUNPCKHPS     Z10, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z5, Z0
+	VUNPCKHPS     Z11, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z12
+	VMOVUPS table898619986136a625<>+0(SB), Z14
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z15
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q4KDots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q4KDots7(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  128(AX)(R9*1)
+	VPERMW      (AX), Z14, Z15
+	VPSHUFB     table95686f941ac94e25<>+0(SB), Z15, Z17
+	VPSRLVD     Z16, Z17, Z17
+	VANDPS      table1f759c98650a9a65<>+0(SB), Z17, Z17
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z15, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      table68497138cf038825<>+0(SB), Z18, Z18
+	VORPS       Z18, Z17, Z17
+	VCVTPH2PS   Y15, Z15
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z18
+	VPERMPS     Z15, Z18, Z15
+	VPMOVZXBD   X17, Z17
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z15, Z17, Z15
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	PREFETCHT0  128(CX)(R9*1)
+	VPERMW      (CX), Z14, Z17
+	VPSHUFB     table95686f941ac94e25<>+0(SB), Z17, Z18
+	VPSRLVD     Z16, Z18, Z18
+	VANDPS      table1f759c98650a9a65<>+0(SB), Z18, Z18
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z17, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y17, Z17
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z19
+	VPERMPS     Z17, Z19, Z17
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z17, Z18, Z17
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      16(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      32(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z15, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z15, Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      16(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z23
+	VPERMW      32(CX), Z23, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z17, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z17, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z7
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z7
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z8
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z9
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(SI), Z26
+	VFMADD231PS Z26, Z21, Z3
+	VFMADD231PS Z26, Z25, Z10
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z11
+	VMOVUPS     192(SI)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z4
+	VFMADD231PS Z26, Z25, Z11
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z5
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z12
+	VMOVUPS     192(SI)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z5
+	VFMADD231PS Z26, Z25, Z12
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DI), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DI), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z6
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z13
+	VMOVUPS     192(DI), Z18
+	VFMADD231PS Z18, Z21, Z6
+	VFMADD231PS Z18, Z25, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      80(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      96(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z15, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z15, Z21, Z15
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z21
+	VPERMW      80(CX), Z21, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      96(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z17, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z17, Z24, Z17
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z7
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z15, Z0
+	VFMADD231PS Z24, Z17, Z7
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z8
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z15, Z1
+	VFMADD231PS Z24, Z17, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z9
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z15, Z2
+	VFMADD231PS Z24, Z17, Z9
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z3
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z10
+	VMOVUPS     192(SI), Z24
+	VFMADD231PS Z24, Z15, Z3
+	VFMADD231PS Z24, Z17, Z10
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z4
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z11
+	VMOVUPS     192(SI)(BX*1), Z24
+	VFMADD231PS Z24, Z15, Z4
+	VFMADD231PS Z24, Z17, Z11
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z5
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z12
+	VMOVUPS     192(SI)(BX*2), Z24
+	VFMADD231PS Z24, Z15, Z5
+	VFMADD231PS Z24, Z17, Z12
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DI), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DI), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z6
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z13
+	VMOVUPS     192(DI), Z18
+	VFMADD231PS Z18, Z15, Z6
+	VFMADD231PS Z18, Z17, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+144, AX
+	ADDQ        $+144, CX
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z7, Z0, Z15
+	VUNPCKHPS     Z7, Z0, Z0
+	VADDPS        Z0, Z15, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y7
+	VADDPS        Y7, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X7
+	VADDPS        X7, X0, X0
+	VMOVHLPS      X0, X0, X7
+	VADDPS        X7, X0, X0
+	VMOVSD        (AX), X7
+	VADDPS        X7, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z1, Z0
+	VUNPCKHPS     Z8, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z2, Z0
+	VUNPCKHPS     Z9, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z3, Z0
+	VUNPCKHPS     Z10, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z4, Z0
+	VUNPCKHPS     Z11, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z5, Z0
+	VUNPCKHPS     Z12, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z6, Z0
+	VUNPCKHPS     Z13, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z14
+	VMOVUPS table898619986136a625<>+0(SB), Z16
+	JMP     body
+
+// func avx512Q4KDots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q4KDots8(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  128(AX)(R9*1)
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z16
+	VPERMW      (AX), Z16, Z16
+	VPSHUFB     table95686f941ac94e25<>+0(SB), Z16, Z17
+	VPSRLVD     table898619986136a625<>+0(SB), Z17, Z17
+	VANDPS      table1f759c98650a9a65<>+0(SB), Z17, Z17
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z16, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      table68497138cf038825<>+0(SB), Z18, Z18
+	VORPS       Z18, Z17, Z17
+	VCVTPH2PS   Y16, Z16
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z18
+	VPERMPS     Z16, Z18, Z16
+	VPMOVZXBD   X17, Z17
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z16, Z17, Z16
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	PREFETCHT0  128(CX)(R9*1)
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z17
+	VPERMW      (CX), Z17, Z17
+	VPSHUFB     table95686f941ac94e25<>+0(SB), Z17, Z18
+	VPSRLVD     table898619986136a625<>+0(SB), Z18, Z18
+	VANDPS      table1f759c98650a9a65<>+0(SB), Z18, Z18
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z17, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y17, Z17
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z19
+	VPERMPS     Z17, Z19, Z17
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z17, Z18, Z17
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      16(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      32(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z16, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z16, Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      16(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z23
+	VPERMW      32(CX), Z23, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z17, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z17, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z8
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z9
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z10
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z11
+	VMOVUPS     192(SI), Z26
+	VFMADD231PS Z26, Z21, Z3
+	VFMADD231PS Z26, Z25, Z11
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z12
+	VMOVUPS     192(SI)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z4
+	VFMADD231PS Z26, Z25, Z12
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z5
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z13
+	VMOVUPS     192(SI)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z5
+	VFMADD231PS Z26, Z25, Z13
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z6
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z14
+	VMOVUPS     192(DI), Z26
+	VFMADD231PS Z26, Z21, Z6
+	VFMADD231PS Z26, Z25, Z14
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DI)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DI)(BX*1), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z7
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z15
+	VMOVUPS     192(DI)(BX*1), Z18
+	VFMADD231PS Z18, Z21, Z7
+	VFMADD231PS Z18, Z25, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      80(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      96(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z16, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z16, Z21, Z16
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z21
+	VPERMW      80(CX), Z21, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      96(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z17, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z17, Z24, Z17
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z8
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z16, Z0
+	VFMADD231PS Z24, Z17, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z9
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z16, Z1
+	VFMADD231PS Z24, Z17, Z9
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z10
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z16, Z2
+	VFMADD231PS Z24, Z17, Z10
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z3
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z11
+	VMOVUPS     192(SI), Z24
+	VFMADD231PS Z24, Z16, Z3
+	VFMADD231PS Z24, Z17, Z11
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z4
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z12
+	VMOVUPS     192(SI)(BX*1), Z24
+	VFMADD231PS Z24, Z16, Z4
+	VFMADD231PS Z24, Z17, Z12
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z5
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z13
+	VMOVUPS     192(SI)(BX*2), Z24
+	VFMADD231PS Z24, Z16, Z5
+	VFMADD231PS Z24, Z17, Z13
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z6
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z14
+	VMOVUPS     192(DI), Z24
+	VFMADD231PS Z24, Z16, Z6
+	VFMADD231PS Z24, Z17, Z14
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DI)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DI)(BX*1), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z7
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z15
+	VMOVUPS     192(DI)(BX*1), Z18
+	VFMADD231PS Z18, Z16, Z7
+	VFMADD231PS Z18, Z17, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+144, AX
+	ADDQ        $+144, CX
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z8, Z0, Z16
+	VUNPCKHPS     Z8, Z0, Z0
+	VADDPS        Z0, Z16, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPS        Y8, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X8
+	VADDPS        X8, X0, X0
+	VMOVHLPS      X0, X0, X8
+	VADDPS        X8, X0, X0
+	VMOVSD        (AX), X8
+	VADDPS        X8, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z1, Z0
+	VUNPCKHPS     Z9, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z2, Z0
+	VUNPCKHPS     Z10, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z3, Z0
+	VUNPCKHPS     Z11, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z4, Z0
+	VUNPCKHPS     Z12, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z5, Z0
+	VUNPCKHPS     Z13, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z14, Z6, Z0
+	VUNPCKHPS     Z14, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z15, Z7, Z0
+	VUNPCKHPS     Z15, Z7, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+// func avx512Q4KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Q4KUnpack(SB), NOSPLIT, $0-56
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+8
+	JL   groups_done
+
+groups:
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	PREFETCHT0 128(SI)(R8*1)
+	VPERMW     (SI), Z0, Z1
+	VPSHUFB    Z3, Z1, Z4
+	VPSRLVD    Z2, Z4, Z4
+	VANDPS     Z5, Z4, Z4
+	VPSHUFB    Z6, Z1, Z16
+	VPSRLD     $0x02, Z16, Z16
+	VANDPS     Z7, Z16, Z16
+	VORPS      Z16, Z4, Z4
+	VCVTPH2PS  Y1, Z1
+	VPERMPS    Z1, Z8, Z1
+	VPMOVZXBD  X4, Z4
+	VCVTDQ2PS  Z4, Z4
+	VMULPS     Z1, Z4, Z1
+	VPERMW     16(SI), Z9, Z4
+	VPSRLVD    Z10, Z4, Z4
+	VANDPS     Z11, Z4, Z4
+	VPERMW     32(SI), Z9, Z16
+	VPSRLVD    Z10, Z16, Z16
+	VANDPS     Z11, Z16, Z16
+	VPERMPS    Z1, Z12, Z17
+	VPERMPS    Z1, Z13, Z18
+	VUNPCKLPS  Z18, Z17, Z17
+	VMOVUPS    Z4, (BX)
+	VMOVUPS    Z16, 64(BX)
+	VMOVUPS    Z17, 128(BX)
+	ADDQ       $+192, BX
+	VPERMW     80(SI), Z9, Z4
+	VPSRLVD    Z10, Z4, Z4
+	VANDPS     Z11, Z4, Z4
+	VPERMW     96(SI), Z9, Z16
+	VPSRLVD    Z10, Z16, Z16
+	VANDPS     Z11, Z16, Z16
+	VPERMPS    Z1, Z14, Z17
+	VPERMPS    Z1, Z15, Z1
+	VUNPCKLPS  Z1, Z17, Z1
+	VMOVUPS    Z4, (BX)
+	VMOVUPS    Z16, 64(BX)
+	VMOVUPS    Z1, 128(BX)
+	ADDQ       $+192, BX
+	ADDQ       $+144, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
+	JGE        groups
+
+groups_done:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z0
+	VMOVUPS table898619986136a625<>+0(SB), Z2
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z3
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z5
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z6
+	VMOVUPS table68497138cf038825<>+0(SB), Z7
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z8
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z9
+	VMOVUPS table7504df3ffdff5f25<>+0(SB), Z10
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z11
+	VMOVUPS table402178c8a4abe265<>+0(SB), Z12
+	VMOVUPS table177d943991270665<>+0(SB), Z13
+	VMOVUPS table54736b102e6e5065<>+0(SB), Z14
+	VMOVUPS table2bcf86811ae97465<>+0(SB), Z15
+	JMP     body
+
+// func avx512Q4KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·avx512Q4KTile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), R8
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS Z0, (BX)(SI*1)
+	VMOVUPS Z0, 64(BX)(SI*1)
+	VMOVUPS Z0, (BX)(SI*2)
+	VMOVUPS Z0, 64(BX)(SI*2)
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z0, 64(DI)
+	VMOVUPS Z0, (DI)(SI*1)
+	VMOVUPS Z0, 64(DI)(SI*1)
+	VMOVUPS Z0, (DI)(SI*2)
+	VMOVUPS Z0, 64(DI)(SI*2)
+
+cleared:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS (BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS (BX)(SI*2), Z4
+	VMOVUPS 64(BX)(SI*2), Z5
+	VMOVUPS (DI), Z6
+	VMOVUPS 64(DI), Z7
+	VMOVUPS (DI)(SI*1), Z8
+	VMOVUPS 64(DI)(SI*1), Z9
+	VMOVUPS (DI)(SI*2), Z10
+	VMOVUPS 64(DI)(SI*2), Z11
+	MOVQ    groups+24(FP), R9
+
+group:
+	VXORPS       Z12, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	VXORPS       Z16, Z16, Z16
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z18, Z18, Z18
+	VXORPS       Z19, Z19, Z19
+	VXORPS       Z20, Z20, Z20
+	VXORPS       Z21, Z21, Z21
+	VXORPS       Z22, Z22, Z22
+	VXORPS       Z23, Z23, Z23
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS (AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS (AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS (DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS (DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS (DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2048(R8), Z24
+	VMOVUPS      2112(R8), Z25
+	VBROADCASTSS 64(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 64(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 64(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 64(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 64(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 64(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      128(R8), Z24
+	VMOVUPS      192(R8), Z25
+	VBROADCASTSS 4(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 4(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 4(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 4(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 4(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 4(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2176(R8), Z24
+	VMOVUPS      2240(R8), Z25
+	VBROADCASTSS 68(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 68(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 68(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 68(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 68(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 68(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      256(R8), Z24
+	VMOVUPS      320(R8), Z25
+	VBROADCASTSS 8(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 8(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 8(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 8(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 8(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 8(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2304(R8), Z24
+	VMOVUPS      2368(R8), Z25
+	VBROADCASTSS 72(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 72(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 72(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 72(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 72(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 72(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      384(R8), Z24
+	VMOVUPS      448(R8), Z25
+	VBROADCASTSS 12(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 12(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 12(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 12(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 12(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 12(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2432(R8), Z24
+	VMOVUPS      2496(R8), Z25
+	VBROADCASTSS 76(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 76(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 76(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 76(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 76(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 76(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      4096(R8), Z24
+	VMOVUPS      4160(R8), Z25
+	VBROADCASTSS 128(AX), Z26
+	VBROADCASTSS 192(AX), Z27
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z24, Z26, Z28
+	VFMADD231PS  Z12, Z28, Z0
+	VFMADD231PS  4224(R8), Z27, Z0
+	VCVTDQ2PS    Z13, Z12
+	VMULPS       Z25, Z26, Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VFMADD231PS  4288(R8), Z27, Z1
+	VBROADCASTSS 128(AX)(CX*1), Z12
+	VBROADCASTSS 192(AX)(CX*1), Z13
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z24, Z12, Z26
+	VFMADD231PS  Z14, Z26, Z2
+	VFMADD231PS  4224(R8), Z13, Z2
+	VCVTDQ2PS    Z15, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z3
+	VFMADD231PS  4288(R8), Z13, Z3
+	VBROADCASTSS 128(AX)(CX*2), Z12
+	VBROADCASTSS 192(AX)(CX*2), Z13
+	VCVTDQ2PS    Z16, Z14
+	VMULPS       Z24, Z12, Z15
+	VFMADD231PS  Z14, Z15, Z4
+	VFMADD231PS  4224(R8), Z13, Z4
+	VCVTDQ2PS    Z17, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z5
+	VFMADD231PS  4288(R8), Z13, Z5
+	VBROADCASTSS 128(DX), Z12
+	VBROADCASTSS 192(DX), Z13
+	VCVTDQ2PS    Z18, Z14
+	VMULPS       Z24, Z12, Z15
+	VFMADD231PS  Z14, Z15, Z6
+	VFMADD231PS  4224(R8), Z13, Z6
+	VCVTDQ2PS    Z19, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z7
+	VFMADD231PS  4288(R8), Z13, Z7
+	VBROADCASTSS 128(DX)(CX*1), Z12
+	VBROADCASTSS 192(DX)(CX*1), Z13
+	VCVTDQ2PS    Z20, Z14
+	VMULPS       Z24, Z12, Z15
+	VFMADD231PS  Z14, Z15, Z8
+	VFMADD231PS  4224(R8), Z13, Z8
+	VCVTDQ2PS    Z21, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z9
+	VFMADD231PS  4288(R8), Z13, Z9
+	VBROADCASTSS 128(DX)(CX*2), Z12
+	VBROADCASTSS 192(DX)(CX*2), Z13
+	VCVTDQ2PS    Z22, Z14
+	VMULPS       Z24, Z12, Z15
+	VFMADD231PS  Z14, Z15, Z10
+	VFMADD231PS  4224(R8), Z13, Z10
+	VCVTDQ2PS    Z23, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z11
+	VFMADD231PS  4288(R8), Z13, Z11
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+512, R8
+	TESTQ        $+63, AX
+	JNZ          within
+	ADDQ         $+192, AX
+	ADDQ         $+192, DX
+	ADDQ         $+4096, R8
+
+within:
+	DECQ    R9
+	JNZ     group
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VMOVUPS Z8, (DI)(SI*1)
+	VMOVUPS Z9, 64(DI)(SI*1)
+	VMOVUPS Z10, (DI)(SI*2)
+	VMOVUPS Z11, 64(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func avx512Q5KRound(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512Q5KRound(SB), NOSPLIT, $0-24
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF32X4 (CX), Z0
+	VINSERTF32X4    $0x01, 128(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 256(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 384(CX), Z0, Z0
+	VBROADCASTF32X4 16(CX), Z1
+	VINSERTF32X4    $0x01, 144(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 272(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 400(CX), Z1, Z1
+	VBROADCASTF32X4 32(CX), Z2
+	VINSERTF32X4    $0x01, 160(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 288(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 416(CX), Z2, Z2
+	VBROADCASTF32X4 48(CX), Z3
+	VINSERTF32X4    $0x01, 176(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 304(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 432(CX), Z3, Z3
+	VBROADCASTF32X4 64(CX), Z4
+	VINSERTF32X4    $0x01, 192(CX), Z4, Z4
+	VINSERTF32X4    $0x02, 320(CX), Z4, Z4
+	VINSERTF32X4    $0x03, 448(CX), Z4, Z4
+	VBROADCASTF32X4 80(CX), Z5
+	VINSERTF32X4    $0x01, 208(CX), Z5, Z5
+	VINSERTF32X4    $0x02, 336(CX), Z5, Z5
+	VINSERTF32X4    $0x03, 464(CX), Z5, Z5
+	VBROADCASTF32X4 96(CX), Z6
+	VINSERTF32X4    $0x01, 224(CX), Z6, Z6
+	VINSERTF32X4    $0x02, 352(CX), Z6, Z6
+	VINSERTF32X4    $0x03, 480(CX), Z6, Z6
+	VBROADCASTF32X4 112(CX), Z7
+	VINSERTF32X4    $0x01, 240(CX), Z7, Z7
+	VINSERTF32X4    $0x02, 368(CX), Z7, Z7
+	VINSERTF32X4    $0x03, 496(CX), Z7, Z7
+	VANDPS          Z8, Z0, Z9
+	VANDPS          Z8, Z1, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z2, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z3, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z4, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z5, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z6, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z7, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0xb1, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0x4e, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VMAXPS          Z12, Z9, Z10
+	VDIVPS          Z10, Z11, Z10
+	VDIVPS          Z11, Z9, Z9
+	VMULPS          Z10, Z3, Z3
+	VCVTPS2DQ       Z3, Z3
+	VMULPS          Z10, Z2, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z3, Z2, Z2
+	VMULPS          Z10, Z1, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z0, Z0
+	VCVTPS2DQ       Z0, Z0
+	VPACKSSDW       Z1, Z0, Z0
+	VPACKSSWB       Z2, Z0, Z0
+	VMULPS          Z10, Z7, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z6, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z1, Z2, Z1
+	VMULPS          Z10, Z5, Z2
+	VCVTPS2DQ       Z2, Z2
+	VMULPS          Z10, Z4, Z3
+	VCVTPS2DQ       Z3, Z3
+	VPACKSSDW       Z2, Z3, Z2
+	VPACKSSWB       Z1, Z2, Z1
+	VMOVUPS         Z0, (AX)
+	VMOVUPS         Z1, 64(AX)
+	VMOVUPS         Z9, 128(AX)
+	VPMADDUBSW      Z0, Z13, Z0
+	VPMADDUBSW      Z1, Z13, Z1
+	VPADDW          Z0, Z1, Z0
+	VPMADDWD        Z14, Z0, Z0
+	VSHUFPS         $0xb1, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VSHUFPS         $0x4e, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VANDPS          Z15, Z0, Z0
+	VCVTDQ2PS       Z0, Z0
+	VMULPS          Z9, Z0, Z0
+	VMOVUPS         Z0, 192(AX)
+	ADDQ            $+256, AX
+	ADDQ            $+512, CX
+	SUBQ            $+1, DX
+	CMPQ            DX, $+1
+	JGE             step
+
+step_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table6b5ec4a9dc48e7e5<>+0(SB), Z8
+	VMOVUPS table6791aeda77ab4d25<>+0(SB), Z11
+	VMOVUPS tablebe0ea546e69888a5<>+0(SB), Z12
+	VMOVUPS tableea7805377dec9065<>+0(SB), Z13
+	VMOVUPS table84cc4da0e20ecde5<>+0(SB), Z14
+	VMOVUPS table42ebe07740360e95<>+0(SB), Z15
+	JMP     body
+
+// func avx512Q5KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q5KDots1(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z1, Z1, Z1
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(SI*1)
+	PREFETCHT0  64(AX)(SI*1)
+	PREFETCHT0  128(AX)(SI*1)
+	VPERMW      (AX), Z2, Z3
+	VPSHUFB     Z5, Z3, Z6
+	VPSRLVD     Z4, Z6, Z6
+	VANDPS      Z7, Z6, Z6
+	VPSHUFB     Z8, Z3, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z9, Z18, Z18
+	VORPS       Z18, Z6, Z6
+	VCVTPH2PS   Y3, Z3
+	VPERMPS     Z3, Z10, Z3
+	VPMOVZXBD   X6, Z6
+	VCVTDQ2PS   Z6, Z6
+	VMULPS      Z3, Z6, Z3
+	PREFETCHT0  (CX)(SI*1)
+	PREFETCHT0  64(CX)(SI*1)
+	PREFETCHT0  128(CX)(SI*1)
+	VPERMW      (CX), Z2, Z6
+	VPSHUFB     Z5, Z6, Z18
+	VPSRLVD     Z4, Z18, Z18
+	VANDPS      Z7, Z18, Z18
+	VPSHUFB     Z8, Z6, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z9, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y6, Z6
+	VPERMPS     Z6, Z10, Z6
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z6, Z18, Z6
+	VPERMW      48(AX), Z11, Z18
+	VPSRLVD     Z12, Z18, Z18
+	VANDPS      Z13, Z18, Z18
+	VPERMW      16(AX), Z2, Z19
+	VPTESTMB    Z14, Z19, K1
+	VPADDB      Z15, Z18, K1, Z18
+	VPERMW      64(AX), Z11, Z19
+	VPSRLVD     Z12, Z19, Z19
+	VANDPS      Z13, Z19, Z19
+	VPERMW      32(AX), Z2, Z20
+	VPTESTMB    Z14, Z20, K1
+	VPADDB      Z15, Z19, K1, Z19
+	VPERMPS     Z3, Z16, Z20
+	VPERMPS     Z3, Z17, Z21
+	VPERMW      48(CX), Z11, Z22
+	VPSRLVD     Z12, Z22, Z22
+	VANDPS      Z13, Z22, Z22
+	VPERMW      16(CX), Z2, Z23
+	VPTESTMB    Z14, Z23, K1
+	VPADDB      Z15, Z22, K1, Z22
+	VPERMW      64(CX), Z11, Z23
+	VPSRLVD     Z12, Z23, Z23
+	VANDPS      Z13, Z23, Z23
+	VPERMW      32(CX), Z2, Z24
+	VPTESTMB    Z14, Z24, K1
+	VPADDB      Z15, Z23, K1, Z23
+	VPERMPS     Z6, Z16, Z24
+	VPERMPS     Z6, Z17, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DX), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z0
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z1
+	VMOVUPS     192(DX), Z18
+	VFMADD231PS Z18, Z21, Z0
+	VFMADD231PS Z18, Z25, Z1
+	ADDQ        $+256, DX
+	VPERMW      112(AX), Z11, Z18
+	VPSRLVD     Z12, Z18, Z18
+	VANDPS      Z13, Z18, Z18
+	VPERMW      16(AX), Z2, Z19
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z19, K1
+	VPADDB      Z15, Z18, K1, Z18
+	VPERMW      128(AX), Z11, Z19
+	VPSRLVD     Z12, Z19, Z19
+	VANDPS      Z13, Z19, Z19
+	VPERMW      32(AX), Z2, Z20
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z20, K1
+	VPADDB      Z15, Z19, K1, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z3, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z3, Z21, Z3
+	VPERMW      112(CX), Z11, Z21
+	VPSRLVD     Z12, Z21, Z21
+	VANDPS      Z13, Z21, Z21
+	VPERMW      16(CX), Z2, Z22
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z22, K1
+	VPADDB      Z15, Z21, K1, Z21
+	VPERMW      128(CX), Z11, Z22
+	VPSRLVD     Z12, Z22, Z22
+	VANDPS      Z13, Z22, Z22
+	VPERMW      32(CX), Z2, Z23
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z23, K1
+	VPADDB      Z15, Z22, K1, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z6, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z6, Z24, Z6
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DX), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z0
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z1
+	VMOVUPS     192(DX), Z18
+	VFMADD231PS Z18, Z3, Z0
+	VFMADD231PS Z18, Z6, Z1
+	ADDQ        $+256, DX
+	ADDQ        $+176, AX
+	ADDQ        $+176, CX
+	SUBQ        $+8, BX
+	CMPQ        BX, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z1, Z0, Z3
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z3, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z2
+	VMOVUPS table898619986136a625<>+0(SB), Z4
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z5
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z7
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z8
+	VMOVUPS table68497138cf038825<>+0(SB), Z9
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z10
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z11
+	VMOVUPS table7504df3ffdff5f25<>+0(SB), Z12
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z13
+	VMOVUPS tablecb6d3862f43f5f35<>+0(SB), Z14
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z15
+	VMOVUPS table402178c8a4abe265<>+0(SB), Z16
+	VMOVUPS table177d943991270665<>+0(SB), Z17
+	JMP     body
+
+DATA tablecb6d3862f43f5f35<>+0(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tablecb6d3862f43f5f35<>+8(SB)/8, $"\x01\x01\x01\x01\x01\x01\x01\x01"
+DATA tablecb6d3862f43f5f35<>+16(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA tablecb6d3862f43f5f35<>+24(SB)/8, $"\x02\x02\x02\x02\x02\x02\x02\x02"
+DATA tablecb6d3862f43f5f35<>+32(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA tablecb6d3862f43f5f35<>+40(SB)/8, $"\x04\x04\x04\x04\x04\x04\x04\x04"
+DATA tablecb6d3862f43f5f35<>+48(SB)/8, $"\b\b\b\b\b\b\b\b"
+DATA tablecb6d3862f43f5f35<>+56(SB)/8, $"\b\b\b\b\b\b\b\b"
+GLOBL tablecb6d3862f43f5f35<>(SB), RODATA|NOPTR, $64
+
+DATA table57de76fc13eb4925<>+0(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA table57de76fc13eb4925<>+8(SB)/8, $"\x10\x10\x10\x10\x10\x10\x10\x10"
+DATA table57de76fc13eb4925<>+16(SB)/8, $"        "
+DATA table57de76fc13eb4925<>+24(SB)/8, $"        "
+DATA table57de76fc13eb4925<>+32(SB)/8, $"@@@@@@@@"
+DATA table57de76fc13eb4925<>+40(SB)/8, $"@@@@@@@@"
+DATA table57de76fc13eb4925<>+48(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+DATA table57de76fc13eb4925<>+56(SB)/8, $"\x80\x80\x80\x80\x80\x80\x80\x80"
+GLOBL table57de76fc13eb4925<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q5KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q5KDots2(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  128(AX)(DI*1)
+	VPERMW      (AX), Z4, Z5
+	VPSHUFB     Z7, Z5, Z8
+	VPSRLVD     Z6, Z8, Z8
+	VANDPS      Z9, Z8, Z8
+	VPSHUFB     Z10, Z5, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z11, Z18, Z18
+	VORPS       Z18, Z8, Z8
+	VCVTPH2PS   Y5, Z5
+	VPERMPS     Z5, Z12, Z5
+	VPMOVZXBD   X8, Z8
+	VCVTDQ2PS   Z8, Z8
+	VMULPS      Z5, Z8, Z5
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	PREFETCHT0  128(CX)(DI*1)
+	VPERMW      (CX), Z4, Z8
+	VPSHUFB     Z7, Z8, Z18
+	VPSRLVD     Z6, Z18, Z18
+	VANDPS      Z9, Z18, Z18
+	VPSHUFB     Z10, Z8, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z11, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y8, Z8
+	VPERMPS     Z8, Z12, Z8
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z8, Z18, Z8
+	VPERMW      48(AX), Z13, Z18
+	VPSRLVD     Z14, Z18, Z18
+	VANDPS      Z15, Z18, Z18
+	VPERMW      16(AX), Z4, Z19
+	VPTESTMB    Z16, Z19, K1
+	VPADDB      Z17, Z18, K1, Z18
+	VPERMW      64(AX), Z13, Z19
+	VPSRLVD     Z14, Z19, Z19
+	VANDPS      Z15, Z19, Z19
+	VPERMW      32(AX), Z4, Z20
+	VPTESTMB    Z16, Z20, K1
+	VPADDB      Z17, Z19, K1, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z5, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z5, Z21, Z21
+	VPERMW      48(CX), Z13, Z22
+	VPSRLVD     Z14, Z22, Z22
+	VANDPS      Z15, Z22, Z22
+	VPERMW      16(CX), Z4, Z23
+	VPTESTMB    Z16, Z23, K1
+	VPADDB      Z17, Z22, K1, Z22
+	VPERMW      64(CX), Z13, Z23
+	VPSRLVD     Z14, Z23, Z23
+	VANDPS      Z15, Z23, Z23
+	VPERMW      32(CX), Z4, Z24
+	VPTESTMB    Z16, Z24, K1
+	VPADDB      Z17, Z23, K1, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z8, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z8, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z2
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z2
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z1
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z3
+	VMOVUPS     192(DX)(BX*1), Z18
+	VFMADD231PS Z18, Z21, Z1
+	VFMADD231PS Z18, Z25, Z3
+	ADDQ        $+256, DX
+	VPERMW      112(AX), Z13, Z18
+	VPSRLVD     Z14, Z18, Z18
+	VANDPS      Z15, Z18, Z18
+	VPERMW      16(AX), Z4, Z19
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z19, K1
+	VPADDB      Z17, Z18, K1, Z18
+	VPERMW      128(AX), Z13, Z19
+	VPSRLVD     Z14, Z19, Z19
+	VANDPS      Z15, Z19, Z19
+	VPERMW      32(AX), Z4, Z20
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z20, K1
+	VPADDB      Z17, Z19, K1, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z5, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z5, Z21, Z5
+	VPERMW      112(CX), Z13, Z21
+	VPSRLVD     Z14, Z21, Z21
+	VANDPS      Z15, Z21, Z21
+	VPERMW      16(CX), Z4, Z22
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z22, K1
+	VPADDB      Z17, Z21, K1, Z21
+	VPERMW      128(CX), Z13, Z22
+	VPSRLVD     Z14, Z22, Z22
+	VANDPS      Z15, Z22, Z22
+	VPERMW      32(CX), Z4, Z23
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z23, K1
+	VPADDB      Z17, Z22, K1, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z8, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z8, Z24, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z2
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z5, Z0
+	VFMADD231PS Z24, Z8, Z2
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z1
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z3
+	VMOVUPS     192(DX)(BX*1), Z18
+	VFMADD231PS Z18, Z5, Z1
+	VFMADD231PS Z18, Z8, Z3
+	ADDQ        $+256, DX
+	ADDQ        $+176, AX
+	ADDQ        $+176, CX
+	SUBQ        $+8, SI
+	CMPQ        SI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z2, Z0, Z5
+	VUNPCKHPS     Z2, Z0, Z0
+	VADDPS        Z0, Z5, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VMOVHLPS      X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSD        (AX), X2
+	VADDPS        X2, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z3, Z1, Z0
+	VUNPCKHPS     Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z4
+	VMOVUPS table898619986136a625<>+0(SB), Z6
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z7
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z9
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z10
+	VMOVUPS table68497138cf038825<>+0(SB), Z11
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z12
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z13
+	VMOVUPS table7504df3ffdff5f25<>+0(SB), Z14
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z15
+	VMOVUPS tablecb6d3862f43f5f35<>+0(SB), Z16
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q5KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q5KDots3(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(DI*1)
+	PREFETCHT0  64(AX)(DI*1)
+	PREFETCHT0  128(AX)(DI*1)
+	VPERMW      (AX), Z6, Z7
+	VPSHUFB     Z9, Z7, Z10
+	VPSRLVD     Z8, Z10, Z10
+	VANDPS      Z11, Z10, Z10
+	VPSHUFB     Z12, Z7, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z13, Z18, Z18
+	VORPS       Z18, Z10, Z10
+	VCVTPH2PS   Y7, Z7
+	VPERMPS     Z7, Z14, Z7
+	VPMOVZXBD   X10, Z10
+	VCVTDQ2PS   Z10, Z10
+	VMULPS      Z7, Z10, Z7
+	PREFETCHT0  (CX)(DI*1)
+	PREFETCHT0  64(CX)(DI*1)
+	PREFETCHT0  128(CX)(DI*1)
+	VPERMW      (CX), Z6, Z10
+	VPSHUFB     Z9, Z10, Z18
+	VPSRLVD     Z8, Z18, Z18
+	VANDPS      Z11, Z18, Z18
+	VPSHUFB     Z12, Z10, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z13, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y10, Z10
+	VPERMPS     Z10, Z14, Z10
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z10, Z18, Z10
+	VPERMW      48(AX), Z15, Z18
+	VPSRLVD     Z16, Z18, Z18
+	VANDPS      Z17, Z18, Z18
+	VPERMW      16(AX), Z6, Z19
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VPERMW      64(AX), Z15, Z19
+	VPSRLVD     Z16, Z19, Z19
+	VANDPS      Z17, Z19, Z19
+	VPERMW      32(AX), Z6, Z20
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z7, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z7, Z21, Z21
+	VPERMW      48(CX), Z15, Z22
+	VPSRLVD     Z16, Z22, Z22
+	VANDPS      Z17, Z22, Z22
+	VPERMW      16(CX), Z6, Z23
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VPERMW      64(CX), Z15, Z23
+	VPSRLVD     Z16, Z23, Z23
+	VANDPS      Z17, Z23, Z23
+	VPERMW      32(CX), Z6, Z24
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z24, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z23, K1, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z10, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z10, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z3
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z3
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z4
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z4
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z2
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z5
+	VMOVUPS     192(DX)(BX*2), Z18
+	VFMADD231PS Z18, Z21, Z2
+	VFMADD231PS Z18, Z25, Z5
+	ADDQ        $+256, DX
+	VPERMW      112(AX), Z15, Z18
+	VPSRLVD     Z16, Z18, Z18
+	VANDPS      Z17, Z18, Z18
+	VPERMW      16(AX), Z6, Z19
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VPERMW      128(AX), Z15, Z19
+	VPSRLVD     Z16, Z19, Z19
+	VANDPS      Z17, Z19, Z19
+	VPERMW      32(AX), Z6, Z20
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z7, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z7, Z21, Z7
+	VPERMW      112(CX), Z15, Z21
+	VPSRLVD     Z16, Z21, Z21
+	VANDPS      Z17, Z21, Z21
+	VPERMW      16(CX), Z6, Z22
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z22, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z21, K1, Z21
+	VPERMW      128(CX), Z15, Z22
+	VPSRLVD     Z16, Z22, Z22
+	VANDPS      Z17, Z22, Z22
+	VPERMW      32(CX), Z6, Z23
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z10, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z10, Z24, Z10
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z3
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z7, Z0
+	VFMADD231PS Z24, Z10, Z3
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z4
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z7, Z1
+	VFMADD231PS Z24, Z10, Z4
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z2
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z5
+	VMOVUPS     192(DX)(BX*2), Z18
+	VFMADD231PS Z18, Z7, Z2
+	VFMADD231PS Z18, Z10, Z5
+	ADDQ        $+256, DX
+	ADDQ        $+176, AX
+	ADDQ        $+176, CX
+	SUBQ        $+8, SI
+	CMPQ        SI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z3, Z0, Z7
+	VUNPCKHPS     Z3, Z0, Z0
+	VADDPS        Z0, Z7, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VMOVHLPS      X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSD        (AX), X3
+	VADDPS        X3, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z4, Z1, Z0
+	VUNPCKHPS     Z4, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z2, Z0
+	VUNPCKHPS     Z5, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z6
+	VMOVUPS table898619986136a625<>+0(SB), Z8
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z9
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z11
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z12
+	VMOVUPS table68497138cf038825<>+0(SB), Z13
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z14
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z15
+	VMOVUPS table7504df3ffdff5f25<>+0(SB), Z16
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q5KDots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q5KDots4(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	VPERMW      (AX), Z8, Z9
+	VPSHUFB     Z11, Z9, Z12
+	VPSRLVD     Z10, Z12, Z12
+	VANDPS      Z13, Z12, Z12
+	VPSHUFB     Z14, Z9, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z15, Z18, Z18
+	VORPS       Z18, Z12, Z12
+	VCVTPH2PS   Y9, Z9
+	VPERMPS     Z9, Z16, Z9
+	VPMOVZXBD   X12, Z12
+	VCVTDQ2PS   Z12, Z12
+	VMULPS      Z9, Z12, Z9
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VPERMW      (CX), Z8, Z12
+	VPSHUFB     Z11, Z12, Z18
+	VPSRLVD     Z10, Z18, Z18
+	VANDPS      Z13, Z18, Z18
+	VPSHUFB     Z14, Z12, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z15, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y12, Z12
+	VPERMPS     Z12, Z16, Z12
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z12, Z18, Z12
+	VPERMW      48(AX), Z17, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      16(AX), Z8, Z19
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VPERMW      64(AX), Z17, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPERMW      32(AX), Z8, Z20
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z9, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z9, Z21, Z21
+	VPERMW      48(CX), Z17, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      16(CX), Z8, Z23
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VPERMW      64(CX), Z17, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VPERMW      32(CX), Z8, Z24
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z24, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z23, K1, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z12, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z12, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z4
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z4
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z5
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z5
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z6
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z6
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(SI), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z3
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z7
+	VMOVUPS     192(SI), Z18
+	VFMADD231PS Z18, Z21, Z3
+	VFMADD231PS Z18, Z25, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	VPERMW      112(AX), Z17, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      16(AX), Z8, Z19
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VPERMW      128(AX), Z17, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPERMW      32(AX), Z8, Z20
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z9, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z9, Z21, Z9
+	VPERMW      112(CX), Z17, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPERMW      16(CX), Z8, Z22
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z22, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z21, K1, Z21
+	VPERMW      128(CX), Z17, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      32(CX), Z8, Z23
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z12, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z12, Z24, Z12
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z4
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z9, Z0
+	VFMADD231PS Z24, Z12, Z4
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z5
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z9, Z1
+	VFMADD231PS Z24, Z12, Z5
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z6
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z9, Z2
+	VFMADD231PS Z24, Z12, Z6
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(SI), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z3
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z7
+	VMOVUPS     192(SI), Z18
+	VFMADD231PS Z18, Z9, Z3
+	VFMADD231PS Z18, Z12, Z7
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+176, AX
+	ADDQ        $+176, CX
+	SUBQ        $+8, DI
+	CMPQ        DI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z4, Z0, Z9
+	VUNPCKHPS     Z4, Z0, Z0
+	VADDPS        Z0, Z9, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVHLPS      X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSD        (AX), X4
+	VADDPS        X4, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z1, Z0
+	VUNPCKHPS     Z5, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z2, Z0
+	VUNPCKHPS     Z6, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z3, Z0
+	VUNPCKHPS     Z7, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z8
+	VMOVUPS table898619986136a625<>+0(SB), Z10
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z11
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z13
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z14
+	VMOVUPS table68497138cf038825<>+0(SB), Z15
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z16
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q5KDots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q5KDots5(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	VPERMW      (AX), Z10, Z11
+	VPSHUFB     Z13, Z11, Z14
+	VPSRLVD     Z12, Z14, Z14
+	VANDPS      Z15, Z14, Z14
+	VPSHUFB     Z16, Z11, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      Z17, Z18, Z18
+	VORPS       Z18, Z14, Z14
+	VCVTPH2PS   Y11, Z11
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z18
+	VPERMPS     Z11, Z18, Z11
+	VPMOVZXBD   X14, Z14
+	VCVTDQ2PS   Z14, Z14
+	VMULPS      Z11, Z14, Z11
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VPERMW      (CX), Z10, Z14
+	VPSHUFB     Z13, Z14, Z18
+	VPSRLVD     Z12, Z18, Z18
+	VANDPS      Z15, Z18, Z18
+	VPSHUFB     Z16, Z14, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      Z17, Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y14, Z14
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z19
+	VPERMPS     Z14, Z19, Z14
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z14, Z18, Z14
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      48(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      16(AX), Z10, Z19
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      64(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPERMW      32(AX), Z10, Z20
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z11, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z11, Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      48(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      16(CX), Z10, Z23
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z23
+	VPERMW      64(CX), Z23, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VPERMW      32(CX), Z10, Z24
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z24, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z23, K1, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z14, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z14, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z5
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z5
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z6
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z6
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z7
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z7
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(SI), Z26
+	VFMADD231PS Z26, Z21, Z3
+	VFMADD231PS Z26, Z25, Z8
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z4
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z9
+	VMOVUPS     192(SI)(BX*1), Z18
+	VFMADD231PS Z18, Z21, Z4
+	VFMADD231PS Z18, Z25, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      112(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      16(AX), Z10, Z19
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      128(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPERMW      32(AX), Z10, Z20
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z11, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z11, Z21, Z11
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z21
+	VPERMW      112(CX), Z21, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPERMW      16(CX), Z10, Z22
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z22, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z21, K1, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      128(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      32(CX), Z10, Z23
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z14, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z14, Z24, Z14
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z5
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z11, Z0
+	VFMADD231PS Z24, Z14, Z5
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z6
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z11, Z1
+	VFMADD231PS Z24, Z14, Z6
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z7
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z11, Z2
+	VFMADD231PS Z24, Z14, Z7
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z3
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z8
+	VMOVUPS     192(SI), Z24
+	VFMADD231PS Z24, Z11, Z3
+	VFMADD231PS Z24, Z14, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(SI)(BX*1), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z4
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z9
+	VMOVUPS     192(SI)(BX*1), Z18
+	VFMADD231PS Z18, Z11, Z4
+	VFMADD231PS Z18, Z14, Z9
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+176, AX
+	ADDQ        $+176, CX
+	SUBQ        $+8, DI
+	CMPQ        DI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z5, Z0, Z11
+	VUNPCKHPS     Z5, Z0, Z0
+	VADDPS        Z0, Z11, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y5, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X5
+	VADDPS        X5, X0, X0
+	VMOVHLPS      X0, X0, X5
+	VADDPS        X5, X0, X0
+	VMOVSD        (AX), X5
+	VADDPS        X5, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z1, Z0
+	VUNPCKHPS     Z6, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z2, Z0
+	VUNPCKHPS     Z7, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z3, Z0
+	VUNPCKHPS     Z8, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z4, Z0
+	VUNPCKHPS     Z9, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z10
+	VMOVUPS table898619986136a625<>+0(SB), Z12
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z13
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z15
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z16
+	VMOVUPS table68497138cf038825<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q5KDots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q5KDots6(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R8*1)
+	PREFETCHT0  64(AX)(R8*1)
+	PREFETCHT0  128(AX)(R8*1)
+	VPERMW      (AX), Z12, Z13
+	VPSHUFB     Z15, Z13, Z16
+	VPSRLVD     Z14, Z16, Z16
+	VANDPS      Z17, Z16, Z16
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z13, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      table68497138cf038825<>+0(SB), Z18, Z18
+	VORPS       Z18, Z16, Z16
+	VCVTPH2PS   Y13, Z13
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z18
+	VPERMPS     Z13, Z18, Z13
+	VPMOVZXBD   X16, Z16
+	VCVTDQ2PS   Z16, Z16
+	VMULPS      Z13, Z16, Z13
+	PREFETCHT0  (CX)(R8*1)
+	PREFETCHT0  64(CX)(R8*1)
+	PREFETCHT0  128(CX)(R8*1)
+	VPERMW      (CX), Z12, Z16
+	VPSHUFB     Z15, Z16, Z18
+	VPSRLVD     Z14, Z18, Z18
+	VANDPS      Z17, Z18, Z18
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z16, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y16, Z16
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z19
+	VPERMPS     Z16, Z19, Z16
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z16, Z18, Z16
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      48(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      16(AX), Z12, Z19
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      64(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPERMW      32(AX), Z12, Z20
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z13, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z13, Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      48(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      16(CX), Z12, Z23
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z23
+	VPERMW      64(CX), Z23, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VPERMW      32(CX), Z12, Z24
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z24, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z23, K1, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z16, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z16, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z6
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z6
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z7
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z7
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z8
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(SI), Z26
+	VFMADD231PS Z26, Z21, Z3
+	VFMADD231PS Z26, Z25, Z9
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(SI)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z4
+	VFMADD231PS Z26, Z25, Z10
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*2), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z5
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z11
+	VMOVUPS     192(SI)(BX*2), Z18
+	VFMADD231PS Z18, Z21, Z5
+	VFMADD231PS Z18, Z25, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      112(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      16(AX), Z12, Z19
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      128(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPERMW      32(AX), Z12, Z20
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z13, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z13, Z21, Z13
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z21
+	VPERMW      112(CX), Z21, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPERMW      16(CX), Z12, Z22
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z22, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z21, K1, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      128(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      32(CX), Z12, Z23
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z16, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z16, Z24, Z16
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z6
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z13, Z0
+	VFMADD231PS Z24, Z16, Z6
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z7
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z13, Z1
+	VFMADD231PS Z24, Z16, Z7
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z8
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z13, Z2
+	VFMADD231PS Z24, Z16, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z3
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z9
+	VMOVUPS     192(SI), Z24
+	VFMADD231PS Z24, Z13, Z3
+	VFMADD231PS Z24, Z16, Z9
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z4
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z10
+	VMOVUPS     192(SI)(BX*1), Z24
+	VFMADD231PS Z24, Z13, Z4
+	VFMADD231PS Z24, Z16, Z10
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*2), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(SI)(BX*2), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z5
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z11
+	VMOVUPS     192(SI)(BX*2), Z18
+	VFMADD231PS Z18, Z13, Z5
+	VFMADD231PS Z18, Z16, Z11
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+176, AX
+	ADDQ        $+176, CX
+	SUBQ        $+8, DI
+	CMPQ        DI, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z6, Z0, Z13
+	VUNPCKHPS     Z6, Z0, Z0
+	VADDPS        Z0, Z13, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y6
+	VADDPS        Y6, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X6
+	VADDPS        X6, X0, X0
+	VMOVHLPS      X0, X0, X6
+	VADDPS        X6, X0, X0
+	VMOVSD        (AX), X6
+	VADDPS        X6, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z1, Z0
+	VUNPCKHPS     Z7, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z2, Z0
+	VUNPCKHPS     Z8, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z3, Z0
+	VUNPCKHPS     Z9, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z4, Z0
+	VUNPCKHPS     Z10, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z5, Z0
+	VUNPCKHPS     Z11, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z12
+	VMOVUPS table898619986136a625<>+0(SB), Z14
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z15
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q5KDots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q5KDots7(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  128(AX)(R9*1)
+	VPERMW      (AX), Z14, Z15
+	VPSHUFB     table95686f941ac94e25<>+0(SB), Z15, Z17
+	VPSRLVD     Z16, Z17, Z17
+	VANDPS      table1f759c98650a9a65<>+0(SB), Z17, Z17
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z15, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      table68497138cf038825<>+0(SB), Z18, Z18
+	VORPS       Z18, Z17, Z17
+	VCVTPH2PS   Y15, Z15
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z18
+	VPERMPS     Z15, Z18, Z15
+	VPMOVZXBD   X17, Z17
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z15, Z17, Z15
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	PREFETCHT0  128(CX)(R9*1)
+	VPERMW      (CX), Z14, Z17
+	VPSHUFB     table95686f941ac94e25<>+0(SB), Z17, Z18
+	VPSRLVD     Z16, Z18, Z18
+	VANDPS      table1f759c98650a9a65<>+0(SB), Z18, Z18
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z17, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y17, Z17
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z19
+	VPERMPS     Z17, Z19, Z17
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z17, Z18, Z17
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      48(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      16(AX), Z14, Z19
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      64(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPERMW      32(AX), Z14, Z20
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z15, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z15, Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      48(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      16(CX), Z14, Z23
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z23
+	VPERMW      64(CX), Z23, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VPERMW      32(CX), Z14, Z24
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z24, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z23, K1, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z17, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z17, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z7
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z7
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z8
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z9
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(SI), Z26
+	VFMADD231PS Z26, Z21, Z3
+	VFMADD231PS Z26, Z25, Z10
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z11
+	VMOVUPS     192(SI)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z4
+	VFMADD231PS Z26, Z25, Z11
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z5
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z12
+	VMOVUPS     192(SI)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z5
+	VFMADD231PS Z26, Z25, Z12
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DI), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DI), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z6
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z13
+	VMOVUPS     192(DI), Z18
+	VFMADD231PS Z18, Z21, Z6
+	VFMADD231PS Z18, Z25, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      112(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPERMW      16(AX), Z14, Z19
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      128(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPERMW      32(AX), Z14, Z20
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z15, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z15, Z21, Z15
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z21
+	VPERMW      112(CX), Z21, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPERMW      16(CX), Z14, Z22
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z22, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z21, K1, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      128(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPERMW      32(CX), Z14, Z23
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z17, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z17, Z24, Z17
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z7
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z15, Z0
+	VFMADD231PS Z24, Z17, Z7
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z8
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z15, Z1
+	VFMADD231PS Z24, Z17, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z9
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z15, Z2
+	VFMADD231PS Z24, Z17, Z9
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z3
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z10
+	VMOVUPS     192(SI), Z24
+	VFMADD231PS Z24, Z15, Z3
+	VFMADD231PS Z24, Z17, Z10
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z4
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z11
+	VMOVUPS     192(SI)(BX*1), Z24
+	VFMADD231PS Z24, Z15, Z4
+	VFMADD231PS Z24, Z17, Z11
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z5
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z12
+	VMOVUPS     192(SI)(BX*2), Z24
+	VFMADD231PS Z24, Z15, Z5
+	VFMADD231PS Z24, Z17, Z12
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DI), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DI), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z6
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z13
+	VMOVUPS     192(DI), Z18
+	VFMADD231PS Z18, Z15, Z6
+	VFMADD231PS Z18, Z17, Z13
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+176, AX
+	ADDQ        $+176, CX
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z7, Z0, Z15
+	VUNPCKHPS     Z7, Z0, Z0
+	VADDPS        Z0, Z15, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y7
+	VADDPS        Y7, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X7
+	VADDPS        X7, X0, X0
+	VMOVHLPS      X0, X0, X7
+	VADDPS        X7, X0, X0
+	VMOVSD        (AX), X7
+	VADDPS        X7, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z1, Z0
+	VUNPCKHPS     Z8, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z2, Z0
+	VUNPCKHPS     Z9, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z3, Z0
+	VUNPCKHPS     Z10, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z4, Z0
+	VUNPCKHPS     Z11, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z5, Z0
+	VUNPCKHPS     Z12, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z6, Z0
+	VUNPCKHPS     Z13, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z14
+	VMOVUPS table898619986136a625<>+0(SB), Z16
+	JMP     body
+
+// func avx512Q5KDots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q5KDots8(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0  (AX)(R9*1)
+	PREFETCHT0  64(AX)(R9*1)
+	PREFETCHT0  128(AX)(R9*1)
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z16
+	VPERMW      (AX), Z16, Z16
+	VPSHUFB     table95686f941ac94e25<>+0(SB), Z16, Z17
+	VPSRLVD     table898619986136a625<>+0(SB), Z17, Z17
+	VANDPS      table1f759c98650a9a65<>+0(SB), Z17, Z17
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z16, Z18
+	VPSRLD      $0x02, Z18, Z18
+	VANDPS      table68497138cf038825<>+0(SB), Z18, Z18
+	VORPS       Z18, Z17, Z17
+	VCVTPH2PS   Y16, Z16
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z18
+	VPERMPS     Z16, Z18, Z16
+	VPMOVZXBD   X17, Z17
+	VCVTDQ2PS   Z17, Z17
+	VMULPS      Z16, Z17, Z16
+	PREFETCHT0  (CX)(R9*1)
+	PREFETCHT0  64(CX)(R9*1)
+	PREFETCHT0  128(CX)(R9*1)
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z17
+	VPERMW      (CX), Z17, Z17
+	VPSHUFB     table95686f941ac94e25<>+0(SB), Z17, Z18
+	VPSRLVD     table898619986136a625<>+0(SB), Z18, Z18
+	VANDPS      table1f759c98650a9a65<>+0(SB), Z18, Z18
+	VPSHUFB     tableb2eba37275d402a5<>+0(SB), Z17, Z19
+	VPSRLD      $0x02, Z19, Z19
+	VANDPS      table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS       Z19, Z18, Z18
+	VCVTPH2PS   Y17, Z17
+	VMOVUPS     tableede4f673cf05e5e5<>+0(SB), Z19
+	VPERMPS     Z17, Z19, Z17
+	VPMOVZXBD   X18, Z18
+	VCVTDQ2PS   Z18, Z18
+	VMULPS      Z17, Z18, Z17
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      48(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z19
+	VPERMW      16(AX), Z19, Z19
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      64(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z20
+	VPERMW      32(AX), Z20, Z20
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z20
+	VPERMPS     Z16, Z20, Z20
+	VMOVUPS     table177d943991270665<>+0(SB), Z21
+	VPERMPS     Z16, Z21, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      48(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z23
+	VPERMW      16(CX), Z23, Z23
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z23
+	VPERMW      64(CX), Z23, Z23
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z23, Z23
+	VANDPS      table97b6daae364fca65<>+0(SB), Z23, Z23
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z24
+	VPERMW      32(CX), Z24, Z24
+	VPTESTMB    tablecb6d3862f43f5f35<>+0(SB), Z24, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z23, K1, Z23
+	VMOVUPS     table402178c8a4abe265<>+0(SB), Z24
+	VPERMPS     Z17, Z24, Z24
+	VMOVUPS     table177d943991270665<>+0(SB), Z25
+	VPERMPS     Z17, Z25, Z25
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z0
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z8
+	VMOVUPS     192(DX), Z26
+	VFMADD231PS Z26, Z21, Z0
+	VFMADD231PS Z26, Z25, Z8
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z1
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z9
+	VMOVUPS     192(DX)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z1
+	VFMADD231PS Z26, Z25, Z9
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DX)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DX)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z2
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z10
+	VMOVUPS     192(DX)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z2
+	VFMADD231PS Z26, Z25, Z10
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z3
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z11
+	VMOVUPS     192(SI), Z26
+	VFMADD231PS Z26, Z21, Z3
+	VFMADD231PS Z26, Z25, Z11
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*1), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*1), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z4
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z12
+	VMOVUPS     192(SI)(BX*1), Z26
+	VFMADD231PS Z26, Z21, Z4
+	VFMADD231PS Z26, Z25, Z12
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(SI)(BX*2), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(SI)(BX*2), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z5
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z13
+	VMOVUPS     192(SI)(BX*2), Z26
+	VFMADD231PS Z26, Z21, Z5
+	VFMADD231PS Z26, Z25, Z13
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DI), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DI), Z28
+	VPDPBUSD    Z28, Z19, Z26
+	VPDPBUSD    Z28, Z23, Z27
+	VMOVUPS     128(DI), Z28
+	VCVTDQ2PS   Z26, Z26
+	VMULPS      Z28, Z20, Z29
+	VFMADD231PS Z26, Z29, Z6
+	VCVTDQ2PS   Z27, Z26
+	VMULPS      Z28, Z24, Z27
+	VFMADD231PS Z26, Z27, Z14
+	VMOVUPS     192(DI), Z26
+	VFMADD231PS Z26, Z21, Z6
+	VFMADD231PS Z26, Z25, Z14
+	VXORPS      Z26, Z26, Z26
+	VXORPS      Z27, Z27, Z27
+	VMOVUPS     (DI)(BX*1), Z28
+	VPDPBUSD    Z28, Z18, Z26
+	VPDPBUSD    Z28, Z22, Z27
+	VMOVUPS     64(DI)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z26
+	VPDPBUSD    Z18, Z23, Z27
+	VMOVUPS     128(DI)(BX*1), Z18
+	VCVTDQ2PS   Z26, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z7
+	VCVTDQ2PS   Z27, Z19
+	VMULPS      Z18, Z24, Z18
+	VFMADD231PS Z19, Z18, Z15
+	VMOVUPS     192(DI)(BX*1), Z18
+	VFMADD231PS Z18, Z21, Z7
+	VFMADD231PS Z18, Z25, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z18
+	VPERMW      112(AX), Z18, Z18
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z18, Z18
+	VANDPS      table97b6daae364fca65<>+0(SB), Z18, Z18
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z19
+	VPERMW      16(AX), Z19, Z19
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z19, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z18, K1, Z18
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z19
+	VPERMW      128(AX), Z19, Z19
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z19, Z19
+	VANDPS      table97b6daae364fca65<>+0(SB), Z19, Z19
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z20
+	VPERMW      32(AX), Z20, Z20
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z20, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z19, K1, Z19
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z20
+	VPERMPS     Z16, Z20, Z20
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z21
+	VPERMPS     Z16, Z21, Z16
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z21
+	VPERMW      112(CX), Z21, Z21
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z21, Z21
+	VANDPS      table97b6daae364fca65<>+0(SB), Z21, Z21
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z22
+	VPERMW      16(CX), Z22, Z22
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z22, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z21, K1, Z21
+	VMOVUPS     table9a67c4837048f1a5<>+0(SB), Z22
+	VPERMW      128(CX), Z22, Z22
+	VPSRLVD     table7504df3ffdff5f25<>+0(SB), Z22, Z22
+	VANDPS      table97b6daae364fca65<>+0(SB), Z22, Z22
+	VMOVUPS     tablecfdae6d09612f125<>+0(SB), Z23
+	VPERMW      32(CX), Z23, Z23
+	VPTESTMB    table57de76fc13eb4925<>+0(SB), Z23, K1
+	VPADDB      tablece26dbf6d007c825<>+0(SB), Z22, K1, Z22
+	VMOVUPS     table54736b102e6e5065<>+0(SB), Z23
+	VPERMPS     Z17, Z23, Z23
+	VMOVUPS     table2bcf86811ae97465<>+0(SB), Z24
+	VPERMPS     Z17, Z24, Z17
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z0
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z8
+	VMOVUPS     192(DX), Z24
+	VFMADD231PS Z24, Z16, Z0
+	VFMADD231PS Z24, Z17, Z8
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z1
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z9
+	VMOVUPS     192(DX)(BX*1), Z24
+	VFMADD231PS Z24, Z16, Z1
+	VFMADD231PS Z24, Z17, Z9
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DX)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DX)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z2
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z10
+	VMOVUPS     192(DX)(BX*2), Z24
+	VFMADD231PS Z24, Z16, Z2
+	VFMADD231PS Z24, Z17, Z10
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z3
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z11
+	VMOVUPS     192(SI), Z24
+	VFMADD231PS Z24, Z16, Z3
+	VFMADD231PS Z24, Z17, Z11
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*1), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*1), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z4
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z12
+	VMOVUPS     192(SI)(BX*1), Z24
+	VFMADD231PS Z24, Z16, Z4
+	VFMADD231PS Z24, Z17, Z12
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(SI)(BX*2), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(SI)(BX*2), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z5
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z13
+	VMOVUPS     192(SI)(BX*2), Z24
+	VFMADD231PS Z24, Z16, Z5
+	VFMADD231PS Z24, Z17, Z13
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DI), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DI), Z26
+	VPDPBUSD    Z26, Z19, Z24
+	VPDPBUSD    Z26, Z22, Z25
+	VMOVUPS     128(DI), Z26
+	VCVTDQ2PS   Z24, Z24
+	VMULPS      Z26, Z20, Z27
+	VFMADD231PS Z24, Z27, Z6
+	VCVTDQ2PS   Z25, Z24
+	VMULPS      Z26, Z23, Z25
+	VFMADD231PS Z24, Z25, Z14
+	VMOVUPS     192(DI), Z24
+	VFMADD231PS Z24, Z16, Z6
+	VFMADD231PS Z24, Z17, Z14
+	VXORPS      Z24, Z24, Z24
+	VXORPS      Z25, Z25, Z25
+	VMOVUPS     (DI)(BX*1), Z26
+	VPDPBUSD    Z26, Z18, Z24
+	VPDPBUSD    Z26, Z21, Z25
+	VMOVUPS     64(DI)(BX*1), Z18
+	VPDPBUSD    Z18, Z19, Z24
+	VPDPBUSD    Z18, Z22, Z25
+	VMOVUPS     128(DI)(BX*1), Z18
+	VCVTDQ2PS   Z24, Z19
+	VMULPS      Z18, Z20, Z20
+	VFMADD231PS Z19, Z20, Z7
+	VCVTDQ2PS   Z25, Z19
+	VMULPS      Z18, Z23, Z18
+	VFMADD231PS Z19, Z18, Z15
+	VMOVUPS     192(DI)(BX*1), Z18
+	VFMADD231PS Z18, Z16, Z7
+	VFMADD231PS Z18, Z17, Z15
+	ADDQ        $+256, DX
+	ADDQ        $+256, SI
+	ADDQ        $+256, DI
+	ADDQ        $+176, AX
+	ADDQ        $+176, CX
+	SUBQ        $+8, R8
+	CMPQ        R8, $+8
+	JGE         groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z8, Z0, Z16
+	VUNPCKHPS     Z8, Z0, Z0
+	VADDPS        Z0, Z16, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPS        Y8, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X8
+	VADDPS        X8, X0, X0
+	VMOVHLPS      X0, X0, X8
+	VADDPS        X8, X0, X0
+	VMOVSD        (AX), X8
+	VADDPS        X8, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z1, Z0
+	VUNPCKHPS     Z9, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z2, Z0
+	VUNPCKHPS     Z10, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z3, Z0
+	VUNPCKHPS     Z11, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z4, Z0
+	VUNPCKHPS     Z12, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z5, Z0
+	VUNPCKHPS     Z13, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z14, Z6, Z0
+	VUNPCKHPS     Z14, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z15, Z7, Z0
+	VUNPCKHPS     Z15, Z7, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+// func avx512Q5KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Q5KUnpack(SB), NOSPLIT, $0-56
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+8
+	JL   groups_done
+
+groups:
+	PREFETCHT0 (SI)(R8*1)
+	PREFETCHT0 64(SI)(R8*1)
+	PREFETCHT0 128(SI)(R8*1)
+	VPERMW     (SI), Z0, Z1
+	VPSHUFB    Z3, Z1, Z4
+	VPSRLVD    Z2, Z4, Z4
+	VANDPS     Z5, Z4, Z4
+	VPSHUFB    Z6, Z1, Z18
+	VPSRLD     $0x02, Z18, Z18
+	VANDPS     Z7, Z18, Z18
+	VORPS      Z18, Z4, Z4
+	VCVTPH2PS  Y1, Z1
+	VPERMPS    Z1, Z8, Z1
+	VPMOVZXBD  X4, Z4
+	VCVTDQ2PS  Z4, Z4
+	VMULPS     Z1, Z4, Z1
+	VPERMW     48(SI), Z9, Z4
+	VPSRLVD    Z10, Z4, Z4
+	VANDPS     Z11, Z4, Z4
+	VPERMW     16(SI), Z0, Z18
+	VPTESTMB   Z12, Z18, K1
+	VPADDB     Z13, Z4, K1, Z4
+	VPERMW     64(SI), Z9, Z18
+	VPSRLVD    Z10, Z18, Z18
+	VANDPS     Z11, Z18, Z18
+	VPERMW     32(SI), Z0, Z19
+	VPTESTMB   Z12, Z19, K1
+	VPADDB     Z13, Z18, K1, Z18
+	VPERMPS    Z1, Z14, Z19
+	VPERMPS    Z1, Z15, Z20
+	VUNPCKLPS  Z20, Z19, Z19
+	VMOVUPS    Z4, (BX)
+	VMOVUPS    Z18, 64(BX)
+	VMOVUPS    Z19, 128(BX)
+	ADDQ       $+192, BX
+	VPERMW     112(SI), Z9, Z4
+	VPSRLVD    Z10, Z4, Z4
+	VANDPS     Z11, Z4, Z4
+	VPERMW     16(SI), Z0, Z18
+	VPTESTMB   Z16, Z18, K1
+	VPADDB     Z13, Z4, K1, Z4
+	VPERMW     128(SI), Z9, Z18
+	VPSRLVD    Z10, Z18, Z18
+	VANDPS     Z11, Z18, Z18
+	VPERMW     32(SI), Z0, Z19
+	VPTESTMB   Z16, Z19, K1
+	VPADDB     Z13, Z18, K1, Z18
+	VPERMPS    Z1, Z17, Z19
+	VMOVUPS    table2bcf86811ae97465<>+0(SB), Z20
+	VPERMPS    Z1, Z20, Z1
+	VUNPCKLPS  Z1, Z19, Z1
+	VMOVUPS    Z4, (BX)
+	VMOVUPS    Z18, 64(BX)
+	VMOVUPS    Z1, 128(BX)
+	ADDQ       $+192, BX
+	ADDQ       $+176, SI
+	SUBQ       $+8, DI
+	CMPQ       DI, $+8
+	JGE        groups
+
+groups_done:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z0
+	VMOVUPS table898619986136a625<>+0(SB), Z2
+	VMOVUPS table95686f941ac94e25<>+0(SB), Z3
+	VMOVUPS table1f759c98650a9a65<>+0(SB), Z5
+	VMOVUPS tableb2eba37275d402a5<>+0(SB), Z6
+	VMOVUPS table68497138cf038825<>+0(SB), Z7
+	VMOVUPS tableede4f673cf05e5e5<>+0(SB), Z8
+	VMOVUPS table9a67c4837048f1a5<>+0(SB), Z9
+	VMOVUPS table7504df3ffdff5f25<>+0(SB), Z10
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z11
+	VMOVUPS tablecb6d3862f43f5f35<>+0(SB), Z12
+	VMOVUPS tablece26dbf6d007c825<>+0(SB), Z13
+	VMOVUPS table402178c8a4abe265<>+0(SB), Z14
+	VMOVUPS table177d943991270665<>+0(SB), Z15
+	VMOVUPS table57de76fc13eb4925<>+0(SB), Z16
+	VMOVUPS table54736b102e6e5065<>+0(SB), Z17
+	JMP     body
+
+// func avx512Q5KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·avx512Q5KTile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), R8
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS Z0, (BX)(SI*1)
+	VMOVUPS Z0, 64(BX)(SI*1)
+	VMOVUPS Z0, (BX)(SI*2)
+	VMOVUPS Z0, 64(BX)(SI*2)
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z0, 64(DI)
+	VMOVUPS Z0, (DI)(SI*1)
+	VMOVUPS Z0, 64(DI)(SI*1)
+	VMOVUPS Z0, (DI)(SI*2)
+	VMOVUPS Z0, 64(DI)(SI*2)
+
+cleared:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS (BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS (BX)(SI*2), Z4
+	VMOVUPS 64(BX)(SI*2), Z5
+	VMOVUPS (DI), Z6
+	VMOVUPS 64(DI), Z7
+	VMOVUPS (DI)(SI*1), Z8
+	VMOVUPS 64(DI)(SI*1), Z9
+	VMOVUPS (DI)(SI*2), Z10
+	VMOVUPS 64(DI)(SI*2), Z11
+	MOVQ    groups+24(FP), R9
+
+group:
+	VXORPS       Z12, Z12, Z12
+	VXORPS       Z13, Z13, Z13
+	VXORPS       Z14, Z14, Z14
+	VXORPS       Z15, Z15, Z15
+	VXORPS       Z16, Z16, Z16
+	VXORPS       Z17, Z17, Z17
+	VXORPS       Z18, Z18, Z18
+	VXORPS       Z19, Z19, Z19
+	VXORPS       Z20, Z20, Z20
+	VXORPS       Z21, Z21, Z21
+	VXORPS       Z22, Z22, Z22
+	VXORPS       Z23, Z23, Z23
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS (AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS (AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS (DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS (DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS (DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2048(R8), Z24
+	VMOVUPS      2112(R8), Z25
+	VBROADCASTSS 64(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 64(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 64(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 64(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 64(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 64(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      128(R8), Z24
+	VMOVUPS      192(R8), Z25
+	VBROADCASTSS 4(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 4(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 4(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 4(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 4(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 4(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2176(R8), Z24
+	VMOVUPS      2240(R8), Z25
+	VBROADCASTSS 68(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 68(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 68(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 68(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 68(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 68(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      256(R8), Z24
+	VMOVUPS      320(R8), Z25
+	VBROADCASTSS 8(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 8(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 8(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 8(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 8(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 8(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2304(R8), Z24
+	VMOVUPS      2368(R8), Z25
+	VBROADCASTSS 72(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 72(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 72(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 72(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 72(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 72(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      384(R8), Z24
+	VMOVUPS      448(R8), Z25
+	VBROADCASTSS 12(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 12(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 12(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 12(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 12(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 12(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2432(R8), Z24
+	VMOVUPS      2496(R8), Z25
+	VBROADCASTSS 76(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 76(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 76(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 76(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 76(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 76(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      4096(R8), Z24
+	VMOVUPS      4160(R8), Z25
+	VBROADCASTSS 128(AX), Z26
+	VBROADCASTSS 192(AX), Z27
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z24, Z26, Z28
+	VFMADD231PS  Z12, Z28, Z0
+	VFMADD231PS  4224(R8), Z27, Z0
+	VCVTDQ2PS    Z13, Z12
+	VMULPS       Z25, Z26, Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VFMADD231PS  4288(R8), Z27, Z1
+	VBROADCASTSS 128(AX)(CX*1), Z12
+	VBROADCASTSS 192(AX)(CX*1), Z13
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z24, Z12, Z26
+	VFMADD231PS  Z14, Z26, Z2
+	VFMADD231PS  4224(R8), Z13, Z2
+	VCVTDQ2PS    Z15, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z3
+	VFMADD231PS  4288(R8), Z13, Z3
+	VBROADCASTSS 128(AX)(CX*2), Z12
+	VBROADCASTSS 192(AX)(CX*2), Z13
+	VCVTDQ2PS    Z16, Z14
+	VMULPS       Z24, Z12, Z15
+	VFMADD231PS  Z14, Z15, Z4
+	VFMADD231PS  4224(R8), Z13, Z4
+	VCVTDQ2PS    Z17, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z5
+	VFMADD231PS  4288(R8), Z13, Z5
+	VBROADCASTSS 128(DX), Z12
+	VBROADCASTSS 192(DX), Z13
+	VCVTDQ2PS    Z18, Z14
+	VMULPS       Z24, Z12, Z15
+	VFMADD231PS  Z14, Z15, Z6
+	VFMADD231PS  4224(R8), Z13, Z6
+	VCVTDQ2PS    Z19, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z7
+	VFMADD231PS  4288(R8), Z13, Z7
+	VBROADCASTSS 128(DX)(CX*1), Z12
+	VBROADCASTSS 192(DX)(CX*1), Z13
+	VCVTDQ2PS    Z20, Z14
+	VMULPS       Z24, Z12, Z15
+	VFMADD231PS  Z14, Z15, Z8
+	VFMADD231PS  4224(R8), Z13, Z8
+	VCVTDQ2PS    Z21, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z9
+	VFMADD231PS  4288(R8), Z13, Z9
+	VBROADCASTSS 128(DX)(CX*2), Z12
+	VBROADCASTSS 192(DX)(CX*2), Z13
+	VCVTDQ2PS    Z22, Z14
+	VMULPS       Z24, Z12, Z15
+	VFMADD231PS  Z14, Z15, Z10
+	VFMADD231PS  4224(R8), Z13, Z10
+	VCVTDQ2PS    Z23, Z14
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z14, Z12, Z11
+	VFMADD231PS  4288(R8), Z13, Z11
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+512, R8
+	TESTQ        $+63, AX
+	JNZ          within
+	ADDQ         $+192, AX
+	ADDQ         $+192, DX
+	ADDQ         $+4096, R8
+
+within:
+	DECQ    R9
+	JNZ     group
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VMOVUPS Z8, (DI)(SI*1)
+	VMOVUPS Z9, 64(DI)(SI*1)
+	VMOVUPS Z10, (DI)(SI*2)
+	VMOVUPS Z11, 64(DI)(SI*2)
+	VZEROUPPER
+	RET
+
+// func avx512Q6KRound(dst *byte, x *float32, steps int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F
+TEXT ·avx512Q6KRound(SB), NOSPLIT, $0-24
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ x+8(FP), CX
+	MOVQ steps+16(FP), DX
+	CMPQ DX, $+1
+	JL   step_done
+
+step:
+	VBROADCASTF32X4 (CX), Z0
+	VINSERTF32X4    $0x01, 128(CX), Z0, Z0
+	VINSERTF32X4    $0x02, 256(CX), Z0, Z0
+	VINSERTF32X4    $0x03, 384(CX), Z0, Z0
+	VBROADCASTF32X4 16(CX), Z1
+	VINSERTF32X4    $0x01, 144(CX), Z1, Z1
+	VINSERTF32X4    $0x02, 272(CX), Z1, Z1
+	VINSERTF32X4    $0x03, 400(CX), Z1, Z1
+	VBROADCASTF32X4 64(CX), Z2
+	VINSERTF32X4    $0x01, 192(CX), Z2, Z2
+	VINSERTF32X4    $0x02, 320(CX), Z2, Z2
+	VINSERTF32X4    $0x03, 448(CX), Z2, Z2
+	VBROADCASTF32X4 80(CX), Z3
+	VINSERTF32X4    $0x01, 208(CX), Z3, Z3
+	VINSERTF32X4    $0x02, 336(CX), Z3, Z3
+	VINSERTF32X4    $0x03, 464(CX), Z3, Z3
+	VBROADCASTF32X4 32(CX), Z4
+	VINSERTF32X4    $0x01, 160(CX), Z4, Z4
+	VINSERTF32X4    $0x02, 288(CX), Z4, Z4
+	VINSERTF32X4    $0x03, 416(CX), Z4, Z4
+	VBROADCASTF32X4 48(CX), Z5
+	VINSERTF32X4    $0x01, 176(CX), Z5, Z5
+	VINSERTF32X4    $0x02, 304(CX), Z5, Z5
+	VINSERTF32X4    $0x03, 432(CX), Z5, Z5
+	VBROADCASTF32X4 96(CX), Z6
+	VINSERTF32X4    $0x01, 224(CX), Z6, Z6
+	VINSERTF32X4    $0x02, 352(CX), Z6, Z6
+	VINSERTF32X4    $0x03, 480(CX), Z6, Z6
+	VBROADCASTF32X4 112(CX), Z7
+	VINSERTF32X4    $0x01, 240(CX), Z7, Z7
+	VINSERTF32X4    $0x02, 368(CX), Z7, Z7
+	VINSERTF32X4    $0x03, 496(CX), Z7, Z7
+	VANDPS          Z8, Z0, Z9
+	VANDPS          Z8, Z1, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z2, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z3, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z4, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z5, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z6, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VANDPS          Z8, Z7, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0xb1, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VSHUFPS         $0x4e, Z9, Z9, Z10
+	VPMAXSD         Z10, Z9, Z9
+	VMAXPS          Z12, Z9, Z10
+	VDIVPS          Z10, Z11, Z10
+	VDIVPS          Z11, Z9, Z9
+	VMULPS          Z10, Z3, Z3
+	VCVTPS2DQ       Z3, Z3
+	VMULPS          Z10, Z2, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z3, Z2, Z2
+	VMULPS          Z10, Z1, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z0, Z0
+	VCVTPS2DQ       Z0, Z0
+	VPACKSSDW       Z1, Z0, Z0
+	VPACKSSWB       Z2, Z0, Z0
+	VMULPS          Z10, Z7, Z1
+	VCVTPS2DQ       Z1, Z1
+	VMULPS          Z10, Z6, Z2
+	VCVTPS2DQ       Z2, Z2
+	VPACKSSDW       Z1, Z2, Z1
+	VMULPS          Z10, Z5, Z2
+	VCVTPS2DQ       Z2, Z2
+	VMULPS          Z10, Z4, Z3
+	VCVTPS2DQ       Z3, Z3
+	VPACKSSDW       Z2, Z3, Z2
+	VPACKSSWB       Z1, Z2, Z1
+	VMOVUPS         Z0, (AX)
+	VMOVUPS         Z1, 64(AX)
+	VMOVUPS         Z9, 128(AX)
+	VPMADDUBSW      Z0, Z13, Z0
+	VPMADDUBSW      Z1, Z13, Z1
+	VPADDW          Z0, Z1, Z0
+	VPMADDWD        Z14, Z0, Z0
+	VSHUFPS         $0xb1, Z0, Z0, Z1
+	VPADDD          Z1, Z0, Z0
+	VANDPS          Z15, Z0, Z0
+	VMOVUPS         Z0, 192(AX)
+	ADDQ            $+256, AX
+	ADDQ            $+512, CX
+	SUBQ            $+1, DX
+	CMPQ            DX, $+1
+	JGE             step
+
+step_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table6b5ec4a9dc48e7e5<>+0(SB), Z8
+	VMOVUPS table6791aeda77ab4d25<>+0(SB), Z11
+	VMOVUPS tablebe0ea546e69888a5<>+0(SB), Z12
+	VMOVUPS tableea7805377dec9065<>+0(SB), Z13
+	VMOVUPS tablec272b5df536e8ca5<>+0(SB), Z14
+	VMOVUPS tableb5f637336ef83b05<>+0(SB), Z15
+	JMP     body
+
+DATA tablec272b5df536e8ca5<>+0(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA tablec272b5df536e8ca5<>+8(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA tablec272b5df536e8ca5<>+16(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA tablec272b5df536e8ca5<>+24(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA tablec272b5df536e8ca5<>+32(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA tablec272b5df536e8ca5<>+40(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA tablec272b5df536e8ca5<>+48(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+DATA tablec272b5df536e8ca5<>+56(SB)/8, $"\xe0\xff\xe0\xff\xe0\xff\xe0\xff"
+GLOBL tablec272b5df536e8ca5<>(SB), RODATA|NOPTR, $64
+
+DATA tableb5f637336ef83b05<>+0(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA tableb5f637336ef83b05<>+8(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA tableb5f637336ef83b05<>+16(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA tableb5f637336ef83b05<>+24(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA tableb5f637336ef83b05<>+32(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA tableb5f637336ef83b05<>+40(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA tableb5f637336ef83b05<>+48(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+DATA tableb5f637336ef83b05<>+56(SB)/8, $"\xff\xff\xff\xff\x00\x00\x00\x00"
+GLOBL tableb5f637336ef83b05<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q6KDots1(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q6KDots1(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z1, Z1, Z1
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), BX
+	MOVQ   ahead+64(FP), SI
+	CMPQ   BX, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0   (AX)(SI*1)
+	PREFETCHT0   64(AX)(SI*1)
+	PREFETCHT0   128(AX)(SI*1)
+	PREFETCHT0   192(AX)(SI*1)
+	VPBROADCASTW 208(AX), Z2
+	VCVTPH2PS    Y2, Z2
+	VPMOVSXBD    192(AX), Z11
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       Z2, Z11, Z2
+	PREFETCHT0   (CX)(SI*1)
+	PREFETCHT0   64(CX)(SI*1)
+	PREFETCHT0   128(CX)(SI*1)
+	PREFETCHT0   192(CX)(SI*1)
+	VPBROADCASTW 208(CX), Z11
+	VCVTPH2PS    Y11, Z11
+	VPMOVSXBD    192(CX), Z12
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z11, Z12, Z11
+	VPERMW       (AX), Z3, Z12
+	VPSRLVD      Z4, Z12, Z12
+	VPERMW       128(AX), Z5, Z13
+	VPSRLVD      Z6, Z13, Z13
+	VANDPS       Z7, Z12, Z12
+	VPSLLD       $0x04, Z13, Z13
+	VANDPS       Z8, Z13, Z13
+	VORPS        Z13, Z12, Z12
+	VPERMW       16(AX), Z3, Z13
+	VPSRLVD      Z4, Z13, Z13
+	VPERMW       144(AX), Z5, Z14
+	VPSRLVD      Z6, Z14, Z14
+	VANDPS       Z7, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VANDPS       Z8, Z14, Z14
+	VORPS        Z14, Z13, Z13
+	VPUNPCKLQDQ  Z13, Z12, Z14
+	VPUNPCKHQDQ  Z13, Z12, Z12
+	VPERMPS      Z2, Z9, Z13
+	VPERMW       (CX), Z3, Z15
+	VPSRLVD      Z4, Z15, Z15
+	VPERMW       128(CX), Z5, Z16
+	VPSRLVD      Z6, Z16, Z16
+	VANDPS       Z7, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VANDPS       Z8, Z16, Z16
+	VORPS        Z16, Z15, Z15
+	VPERMW       16(CX), Z3, Z16
+	VPSRLVD      Z4, Z16, Z16
+	VPERMW       144(CX), Z5, Z17
+	VPSRLVD      Z6, Z17, Z17
+	VANDPS       Z7, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VANDPS       Z8, Z17, Z17
+	VORPS        Z17, Z16, Z16
+	VPUNPCKLQDQ  Z16, Z15, Z17
+	VPUNPCKHQDQ  Z16, Z15, Z15
+	VPERMPS      Z11, Z9, Z16
+	VMOVUPS      192(DX), Z18
+	VMOVAPS      Z18, Z19
+	VMOVUPS      (DX), Z20
+	VPDPBUSD     Z20, Z14, Z18
+	VPDPBUSD     Z20, Z17, Z19
+	VMOVUPS      64(DX), Z14
+	VPDPBUSD     Z14, Z12, Z18
+	VPDPBUSD     Z14, Z15, Z19
+	VMOVUPS      128(DX), Z12
+	VCVTDQ2PS    Z18, Z14
+	VMULPS       Z12, Z13, Z13
+	VFMADD231PS  Z14, Z13, Z0
+	VCVTDQ2PS    Z19, Z13
+	VMULPS       Z12, Z16, Z12
+	VFMADD231PS  Z13, Z12, Z1
+	ADDQ         $+256, DX
+	VPERMW       64(AX), Z3, Z12
+	VPSRLVD      Z4, Z12, Z12
+	VPERMW       160(AX), Z5, Z13
+	VPSRLVD      Z6, Z13, Z13
+	VANDPS       Z7, Z12, Z12
+	VPSLLD       $0x04, Z13, Z13
+	VANDPS       Z8, Z13, Z13
+	VORPS        Z13, Z12, Z12
+	VPERMW       80(AX), Z3, Z13
+	VPSRLVD      Z4, Z13, Z13
+	VPERMW       176(AX), Z5, Z14
+	VPSRLVD      Z6, Z14, Z14
+	VANDPS       Z7, Z13, Z13
+	VPSLLD       $0x04, Z14, Z14
+	VANDPS       Z8, Z14, Z14
+	VORPS        Z14, Z13, Z13
+	VPUNPCKLQDQ  Z13, Z12, Z14
+	VPUNPCKHQDQ  Z13, Z12, Z12
+	VPERMPS      Z2, Z10, Z2
+	VPERMW       64(CX), Z3, Z13
+	VPSRLVD      Z4, Z13, Z13
+	VPERMW       160(CX), Z5, Z15
+	VPSRLVD      Z6, Z15, Z15
+	VANDPS       Z7, Z13, Z13
+	VPSLLD       $0x04, Z15, Z15
+	VANDPS       Z8, Z15, Z15
+	VORPS        Z15, Z13, Z13
+	VPERMW       80(CX), Z3, Z15
+	VPSRLVD      Z4, Z15, Z15
+	VPERMW       176(CX), Z5, Z16
+	VPSRLVD      Z6, Z16, Z16
+	VANDPS       Z7, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VANDPS       Z8, Z16, Z16
+	VORPS        Z16, Z15, Z15
+	VPUNPCKLQDQ  Z15, Z13, Z16
+	VPUNPCKHQDQ  Z15, Z13, Z13
+	VPERMPS      Z11, Z10, Z11
+	VMOVUPS      192(DX), Z15
+	VMOVAPS      Z15, Z17
+	VMOVUPS      (DX), Z18
+	VPDPBUSD     Z18, Z14, Z15
+	VPDPBUSD     Z18, Z16, Z17
+	VMOVUPS      64(DX), Z14
+	VPDPBUSD     Z14, Z12, Z15
+	VPDPBUSD     Z14, Z13, Z17
+	VMOVUPS      128(DX), Z12
+	VCVTDQ2PS    Z15, Z13
+	VMULPS       Z12, Z2, Z2
+	VFMADD231PS  Z13, Z2, Z0
+	VCVTDQ2PS    Z17, Z2
+	VMULPS       Z12, Z11, Z11
+	VFMADD231PS  Z2, Z11, Z1
+	ADDQ         $+256, DX
+	ADDQ         $+210, AX
+	ADDQ         $+210, CX
+	SUBQ         $+8, BX
+	CMPQ         BX, $+8
+	JGE          groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z1, Z0, Z2
+	VUNPCKHPS     Z1, Z0, Z0
+	VADDPS        Z0, Z2, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table3fe9b3c5359101a5<>+0(SB), Z3
+	VMOVUPS table8a7d1c2067207f25<>+0(SB), Z4
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z5
+	VMOVUPS tableacd3cc1d8b9f53a5<>+0(SB), Z6
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z7
+	VMOVUPS table68497138cf038825<>+0(SB), Z8
+	VMOVUPS tablea84d24cf993fc565<>+0(SB), Z9
+	VMOVUPS table7fa9404085bae965<>+0(SB), Z10
+	JMP     body
+
+DATA table3fe9b3c5359101a5<>+0(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA table3fe9b3c5359101a5<>+8(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA table3fe9b3c5359101a5<>+16(SB)/8, $"\x10\x00\x11\x00\x12\x00\x13\x00"
+DATA table3fe9b3c5359101a5<>+24(SB)/8, $"\x14\x00\x15\x00\x16\x00\x17\x00"
+DATA table3fe9b3c5359101a5<>+32(SB)/8, $"\x00\x00\x01\x00\x02\x00\x03\x00"
+DATA table3fe9b3c5359101a5<>+40(SB)/8, $"\x04\x00\x05\x00\x06\x00\a\x00"
+DATA table3fe9b3c5359101a5<>+48(SB)/8, $"\x10\x00\x11\x00\x12\x00\x13\x00"
+DATA table3fe9b3c5359101a5<>+56(SB)/8, $"\x14\x00\x15\x00\x16\x00\x17\x00"
+GLOBL table3fe9b3c5359101a5<>(SB), RODATA|NOPTR, $64
+
+DATA table8a7d1c2067207f25<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table8a7d1c2067207f25<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table8a7d1c2067207f25<>+16(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table8a7d1c2067207f25<>+24(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA table8a7d1c2067207f25<>+32(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table8a7d1c2067207f25<>+40(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table8a7d1c2067207f25<>+48(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA table8a7d1c2067207f25<>+56(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+GLOBL table8a7d1c2067207f25<>(SB), RODATA|NOPTR, $64
+
+DATA tableacd3cc1d8b9f53a5<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tableacd3cc1d8b9f53a5<>+8(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tableacd3cc1d8b9f53a5<>+16(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA tableacd3cc1d8b9f53a5<>+24(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA tableacd3cc1d8b9f53a5<>+32(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA tableacd3cc1d8b9f53a5<>+40(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA tableacd3cc1d8b9f53a5<>+48(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+DATA tableacd3cc1d8b9f53a5<>+56(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+GLOBL tableacd3cc1d8b9f53a5<>(SB), RODATA|NOPTR, $64
+
+DATA tablea84d24cf993fc565<>+0(SB)/8, $"\x00\x00\x00\x00\x00\x00\x00\x00"
+DATA tablea84d24cf993fc565<>+8(SB)/8, $"\x01\x00\x00\x00\x01\x00\x00\x00"
+DATA tablea84d24cf993fc565<>+16(SB)/8, $"\x02\x00\x00\x00\x02\x00\x00\x00"
+DATA tablea84d24cf993fc565<>+24(SB)/8, $"\x03\x00\x00\x00\x03\x00\x00\x00"
+DATA tablea84d24cf993fc565<>+32(SB)/8, $"\x04\x00\x00\x00\x04\x00\x00\x00"
+DATA tablea84d24cf993fc565<>+40(SB)/8, $"\x05\x00\x00\x00\x05\x00\x00\x00"
+DATA tablea84d24cf993fc565<>+48(SB)/8, $"\x06\x00\x00\x00\x06\x00\x00\x00"
+DATA tablea84d24cf993fc565<>+56(SB)/8, $"\a\x00\x00\x00\a\x00\x00\x00"
+GLOBL tablea84d24cf993fc565<>(SB), RODATA|NOPTR, $64
+
+DATA table7fa9404085bae965<>+0(SB)/8, $"\b\x00\x00\x00\b\x00\x00\x00"
+DATA table7fa9404085bae965<>+8(SB)/8, $"\t\x00\x00\x00\t\x00\x00\x00"
+DATA table7fa9404085bae965<>+16(SB)/8, $"\n\x00\x00\x00\n\x00\x00\x00"
+DATA table7fa9404085bae965<>+24(SB)/8, $"\v\x00\x00\x00\v\x00\x00\x00"
+DATA table7fa9404085bae965<>+32(SB)/8, $"\f\x00\x00\x00\f\x00\x00\x00"
+DATA table7fa9404085bae965<>+40(SB)/8, $"\r\x00\x00\x00\r\x00\x00\x00"
+DATA table7fa9404085bae965<>+48(SB)/8, $"\x0e\x00\x00\x00\x0e\x00\x00\x00"
+DATA table7fa9404085bae965<>+56(SB)/8, $"\x0f\x00\x00\x00\x0f\x00\x00\x00"
+GLOBL table7fa9404085bae965<>(SB), RODATA|NOPTR, $64
+
+// func avx512Q6KDots2(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q6KDots2(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0   (AX)(DI*1)
+	PREFETCHT0   64(AX)(DI*1)
+	PREFETCHT0   128(AX)(DI*1)
+	PREFETCHT0   192(AX)(DI*1)
+	VPBROADCASTW 208(AX), Z4
+	VCVTPH2PS    Y4, Z4
+	VPMOVSXBD    192(AX), Z13
+	VCVTDQ2PS    Z13, Z13
+	VMULPS       Z4, Z13, Z4
+	PREFETCHT0   (CX)(DI*1)
+	PREFETCHT0   64(CX)(DI*1)
+	PREFETCHT0   128(CX)(DI*1)
+	PREFETCHT0   192(CX)(DI*1)
+	VPBROADCASTW 208(CX), Z13
+	VCVTPH2PS    Y13, Z13
+	VPMOVSXBD    192(CX), Z14
+	VCVTDQ2PS    Z14, Z14
+	VMULPS       Z13, Z14, Z13
+	VPERMW       (AX), Z5, Z14
+	VPSRLVD      Z6, Z14, Z14
+	VPERMW       128(AX), Z7, Z15
+	VPSRLVD      Z8, Z15, Z15
+	VANDPS       Z9, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VANDPS       Z10, Z15, Z15
+	VORPS        Z15, Z14, Z14
+	VPERMW       16(AX), Z5, Z15
+	VPSRLVD      Z6, Z15, Z15
+	VPERMW       144(AX), Z7, Z16
+	VPSRLVD      Z8, Z16, Z16
+	VANDPS       Z9, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VANDPS       Z10, Z16, Z16
+	VORPS        Z16, Z15, Z15
+	VPUNPCKLQDQ  Z15, Z14, Z16
+	VPUNPCKHQDQ  Z15, Z14, Z14
+	VPERMPS      Z4, Z11, Z15
+	VPERMW       (CX), Z5, Z17
+	VPSRLVD      Z6, Z17, Z17
+	VPERMW       128(CX), Z7, Z18
+	VPSRLVD      Z8, Z18, Z18
+	VANDPS       Z9, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VANDPS       Z10, Z18, Z18
+	VORPS        Z18, Z17, Z17
+	VPERMW       16(CX), Z5, Z18
+	VPSRLVD      Z6, Z18, Z18
+	VPERMW       144(CX), Z7, Z19
+	VPSRLVD      Z8, Z19, Z19
+	VANDPS       Z9, Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       Z10, Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPUNPCKLQDQ  Z18, Z17, Z19
+	VPUNPCKHQDQ  Z18, Z17, Z17
+	VPERMPS      Z13, Z11, Z18
+	VMOVUPS      192(DX), Z20
+	VMOVAPS      Z20, Z21
+	VMOVUPS      (DX), Z22
+	VPDPBUSD     Z22, Z16, Z20
+	VPDPBUSD     Z22, Z19, Z21
+	VMOVUPS      64(DX), Z22
+	VPDPBUSD     Z22, Z14, Z20
+	VPDPBUSD     Z22, Z17, Z21
+	VMOVUPS      128(DX), Z22
+	VCVTDQ2PS    Z20, Z20
+	VMULPS       Z22, Z15, Z23
+	VFMADD231PS  Z20, Z23, Z0
+	VCVTDQ2PS    Z21, Z20
+	VMULPS       Z22, Z18, Z21
+	VFMADD231PS  Z20, Z21, Z2
+	VMOVUPS      192(DX)(BX*1), Z20
+	VMOVAPS      Z20, Z21
+	VMOVUPS      (DX)(BX*1), Z22
+	VPDPBUSD     Z22, Z16, Z20
+	VPDPBUSD     Z22, Z19, Z21
+	VMOVUPS      64(DX)(BX*1), Z16
+	VPDPBUSD     Z16, Z14, Z20
+	VPDPBUSD     Z16, Z17, Z21
+	VMOVUPS      128(DX)(BX*1), Z14
+	VCVTDQ2PS    Z20, Z16
+	VMULPS       Z14, Z15, Z15
+	VFMADD231PS  Z16, Z15, Z1
+	VCVTDQ2PS    Z21, Z15
+	VMULPS       Z14, Z18, Z14
+	VFMADD231PS  Z15, Z14, Z3
+	ADDQ         $+256, DX
+	VPERMW       64(AX), Z5, Z14
+	VPSRLVD      Z6, Z14, Z14
+	VPERMW       160(AX), Z7, Z15
+	VPSRLVD      Z8, Z15, Z15
+	VANDPS       Z9, Z14, Z14
+	VPSLLD       $0x04, Z15, Z15
+	VANDPS       Z10, Z15, Z15
+	VORPS        Z15, Z14, Z14
+	VPERMW       80(AX), Z5, Z15
+	VPSRLVD      Z6, Z15, Z15
+	VPERMW       176(AX), Z7, Z16
+	VPSRLVD      Z8, Z16, Z16
+	VANDPS       Z9, Z15, Z15
+	VPSLLD       $0x04, Z16, Z16
+	VANDPS       Z10, Z16, Z16
+	VORPS        Z16, Z15, Z15
+	VPUNPCKLQDQ  Z15, Z14, Z16
+	VPUNPCKHQDQ  Z15, Z14, Z14
+	VPERMPS      Z4, Z12, Z4
+	VPERMW       64(CX), Z5, Z15
+	VPSRLVD      Z6, Z15, Z15
+	VPERMW       160(CX), Z7, Z17
+	VPSRLVD      Z8, Z17, Z17
+	VANDPS       Z9, Z15, Z15
+	VPSLLD       $0x04, Z17, Z17
+	VANDPS       Z10, Z17, Z17
+	VORPS        Z17, Z15, Z15
+	VPERMW       80(CX), Z5, Z17
+	VPSRLVD      Z6, Z17, Z17
+	VPERMW       176(CX), Z7, Z18
+	VPSRLVD      Z8, Z18, Z18
+	VANDPS       Z9, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VANDPS       Z10, Z18, Z18
+	VORPS        Z18, Z17, Z17
+	VPUNPCKLQDQ  Z17, Z15, Z18
+	VPUNPCKHQDQ  Z17, Z15, Z15
+	VPERMPS      Z13, Z12, Z13
+	VMOVUPS      192(DX), Z17
+	VMOVAPS      Z17, Z19
+	VMOVUPS      (DX), Z20
+	VPDPBUSD     Z20, Z16, Z17
+	VPDPBUSD     Z20, Z18, Z19
+	VMOVUPS      64(DX), Z20
+	VPDPBUSD     Z20, Z14, Z17
+	VPDPBUSD     Z20, Z15, Z19
+	VMOVUPS      128(DX), Z20
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z20, Z4, Z21
+	VFMADD231PS  Z17, Z21, Z0
+	VCVTDQ2PS    Z19, Z17
+	VMULPS       Z20, Z13, Z19
+	VFMADD231PS  Z17, Z19, Z2
+	VMOVUPS      192(DX)(BX*1), Z17
+	VMOVAPS      Z17, Z19
+	VMOVUPS      (DX)(BX*1), Z20
+	VPDPBUSD     Z20, Z16, Z17
+	VPDPBUSD     Z20, Z18, Z19
+	VMOVUPS      64(DX)(BX*1), Z16
+	VPDPBUSD     Z16, Z14, Z17
+	VPDPBUSD     Z16, Z15, Z19
+	VMOVUPS      128(DX)(BX*1), Z14
+	VCVTDQ2PS    Z17, Z15
+	VMULPS       Z14, Z4, Z4
+	VFMADD231PS  Z15, Z4, Z1
+	VCVTDQ2PS    Z19, Z4
+	VMULPS       Z14, Z13, Z13
+	VFMADD231PS  Z4, Z13, Z3
+	ADDQ         $+256, DX
+	ADDQ         $+210, AX
+	ADDQ         $+210, CX
+	SUBQ         $+8, SI
+	CMPQ         SI, $+8
+	JGE          groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z2, Z0, Z4
+	VUNPCKHPS     Z2, Z0, Z0
+	VADDPS        Z0, Z4, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VMOVHLPS      X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSD        (AX), X2
+	VADDPS        X2, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z3, Z1, Z0
+	VUNPCKHPS     Z3, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table3fe9b3c5359101a5<>+0(SB), Z5
+	VMOVUPS table8a7d1c2067207f25<>+0(SB), Z6
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z7
+	VMOVUPS tableacd3cc1d8b9f53a5<>+0(SB), Z8
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z9
+	VMOVUPS table68497138cf038825<>+0(SB), Z10
+	VMOVUPS tablea84d24cf993fc565<>+0(SB), Z11
+	VMOVUPS table7fa9404085bae965<>+0(SB), Z12
+	JMP     body
+
+// func avx512Q6KDots3(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q6KDots3(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	MOVQ   groups+24(FP), SI
+	MOVQ   ahead+64(FP), DI
+	CMPQ   SI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0   (AX)(DI*1)
+	PREFETCHT0   64(AX)(DI*1)
+	PREFETCHT0   128(AX)(DI*1)
+	PREFETCHT0   192(AX)(DI*1)
+	VPBROADCASTW 208(AX), Z6
+	VCVTPH2PS    Y6, Z6
+	VPMOVSXBD    192(AX), Z15
+	VCVTDQ2PS    Z15, Z15
+	VMULPS       Z6, Z15, Z6
+	PREFETCHT0   (CX)(DI*1)
+	PREFETCHT0   64(CX)(DI*1)
+	PREFETCHT0   128(CX)(DI*1)
+	PREFETCHT0   192(CX)(DI*1)
+	VPBROADCASTW 208(CX), Z15
+	VCVTPH2PS    Y15, Z15
+	VPMOVSXBD    192(CX), Z16
+	VCVTDQ2PS    Z16, Z16
+	VMULPS       Z15, Z16, Z15
+	VPERMW       (AX), Z7, Z16
+	VPSRLVD      Z8, Z16, Z16
+	VPERMW       128(AX), Z9, Z17
+	VPSRLVD      Z10, Z17, Z17
+	VANDPS       Z11, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VANDPS       Z12, Z17, Z17
+	VORPS        Z17, Z16, Z16
+	VPERMW       16(AX), Z7, Z17
+	VPSRLVD      Z8, Z17, Z17
+	VPERMW       144(AX), Z9, Z18
+	VPSRLVD      Z10, Z18, Z18
+	VANDPS       Z11, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VANDPS       Z12, Z18, Z18
+	VORPS        Z18, Z17, Z17
+	VPUNPCKLQDQ  Z17, Z16, Z18
+	VPUNPCKHQDQ  Z17, Z16, Z16
+	VPERMPS      Z6, Z13, Z17
+	VPERMW       (CX), Z7, Z19
+	VPSRLVD      Z8, Z19, Z19
+	VPERMW       128(CX), Z9, Z20
+	VPSRLVD      Z10, Z20, Z20
+	VANDPS       Z11, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       Z12, Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPERMW       16(CX), Z7, Z20
+	VPSRLVD      Z8, Z20, Z20
+	VPERMW       144(CX), Z9, Z21
+	VPSRLVD      Z10, Z21, Z21
+	VANDPS       Z11, Z20, Z20
+	VPSLLD       $0x04, Z21, Z21
+	VANDPS       Z12, Z21, Z21
+	VORPS        Z21, Z20, Z20
+	VPUNPCKLQDQ  Z20, Z19, Z21
+	VPUNPCKHQDQ  Z20, Z19, Z19
+	VPERMPS      Z15, Z13, Z20
+	VMOVUPS      192(DX), Z22
+	VMOVAPS      Z22, Z23
+	VMOVUPS      (DX), Z24
+	VPDPBUSD     Z24, Z18, Z22
+	VPDPBUSD     Z24, Z21, Z23
+	VMOVUPS      64(DX), Z24
+	VPDPBUSD     Z24, Z16, Z22
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX), Z24
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z24, Z17, Z25
+	VFMADD231PS  Z22, Z25, Z0
+	VCVTDQ2PS    Z23, Z22
+	VMULPS       Z24, Z20, Z23
+	VFMADD231PS  Z22, Z23, Z3
+	VMOVUPS      192(DX)(BX*1), Z22
+	VMOVAPS      Z22, Z23
+	VMOVUPS      (DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z22
+	VPDPBUSD     Z24, Z21, Z23
+	VMOVUPS      64(DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z16, Z22
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*1), Z24
+	VCVTDQ2PS    Z22, Z22
+	VMULPS       Z24, Z17, Z25
+	VFMADD231PS  Z22, Z25, Z1
+	VCVTDQ2PS    Z23, Z22
+	VMULPS       Z24, Z20, Z23
+	VFMADD231PS  Z22, Z23, Z4
+	VMOVUPS      192(DX)(BX*2), Z22
+	VMOVAPS      Z22, Z23
+	VMOVUPS      (DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z18, Z22
+	VPDPBUSD     Z24, Z21, Z23
+	VMOVUPS      64(DX)(BX*2), Z18
+	VPDPBUSD     Z18, Z16, Z22
+	VPDPBUSD     Z18, Z19, Z23
+	VMOVUPS      128(DX)(BX*2), Z16
+	VCVTDQ2PS    Z22, Z18
+	VMULPS       Z16, Z17, Z17
+	VFMADD231PS  Z18, Z17, Z2
+	VCVTDQ2PS    Z23, Z17
+	VMULPS       Z16, Z20, Z16
+	VFMADD231PS  Z17, Z16, Z5
+	ADDQ         $+256, DX
+	VPERMW       64(AX), Z7, Z16
+	VPSRLVD      Z8, Z16, Z16
+	VPERMW       160(AX), Z9, Z17
+	VPSRLVD      Z10, Z17, Z17
+	VANDPS       Z11, Z16, Z16
+	VPSLLD       $0x04, Z17, Z17
+	VANDPS       Z12, Z17, Z17
+	VORPS        Z17, Z16, Z16
+	VPERMW       80(AX), Z7, Z17
+	VPSRLVD      Z8, Z17, Z17
+	VPERMW       176(AX), Z9, Z18
+	VPSRLVD      Z10, Z18, Z18
+	VANDPS       Z11, Z17, Z17
+	VPSLLD       $0x04, Z18, Z18
+	VANDPS       Z12, Z18, Z18
+	VORPS        Z18, Z17, Z17
+	VPUNPCKLQDQ  Z17, Z16, Z18
+	VPUNPCKHQDQ  Z17, Z16, Z16
+	VPERMPS      Z6, Z14, Z6
+	VPERMW       64(CX), Z7, Z17
+	VPSRLVD      Z8, Z17, Z17
+	VPERMW       160(CX), Z9, Z19
+	VPSRLVD      Z10, Z19, Z19
+	VANDPS       Z11, Z17, Z17
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       Z12, Z19, Z19
+	VORPS        Z19, Z17, Z17
+	VPERMW       80(CX), Z7, Z19
+	VPSRLVD      Z8, Z19, Z19
+	VPERMW       176(CX), Z9, Z20
+	VPSRLVD      Z10, Z20, Z20
+	VANDPS       Z11, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       Z12, Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z17, Z20
+	VPUNPCKHQDQ  Z19, Z17, Z17
+	VPERMPS      Z15, Z14, Z15
+	VMOVUPS      192(DX), Z19
+	VMOVAPS      Z19, Z21
+	VMOVUPS      (DX), Z22
+	VPDPBUSD     Z22, Z18, Z19
+	VPDPBUSD     Z22, Z20, Z21
+	VMOVUPS      64(DX), Z22
+	VPDPBUSD     Z22, Z16, Z19
+	VPDPBUSD     Z22, Z17, Z21
+	VMOVUPS      128(DX), Z22
+	VCVTDQ2PS    Z19, Z19
+	VMULPS       Z22, Z6, Z23
+	VFMADD231PS  Z19, Z23, Z0
+	VCVTDQ2PS    Z21, Z19
+	VMULPS       Z22, Z15, Z21
+	VFMADD231PS  Z19, Z21, Z3
+	VMOVUPS      192(DX)(BX*1), Z19
+	VMOVAPS      Z19, Z21
+	VMOVUPS      (DX)(BX*1), Z22
+	VPDPBUSD     Z22, Z18, Z19
+	VPDPBUSD     Z22, Z20, Z21
+	VMOVUPS      64(DX)(BX*1), Z22
+	VPDPBUSD     Z22, Z16, Z19
+	VPDPBUSD     Z22, Z17, Z21
+	VMOVUPS      128(DX)(BX*1), Z22
+	VCVTDQ2PS    Z19, Z19
+	VMULPS       Z22, Z6, Z23
+	VFMADD231PS  Z19, Z23, Z1
+	VCVTDQ2PS    Z21, Z19
+	VMULPS       Z22, Z15, Z21
+	VFMADD231PS  Z19, Z21, Z4
+	VMOVUPS      192(DX)(BX*2), Z19
+	VMOVAPS      Z19, Z21
+	VMOVUPS      (DX)(BX*2), Z22
+	VPDPBUSD     Z22, Z18, Z19
+	VPDPBUSD     Z22, Z20, Z21
+	VMOVUPS      64(DX)(BX*2), Z18
+	VPDPBUSD     Z18, Z16, Z19
+	VPDPBUSD     Z18, Z17, Z21
+	VMOVUPS      128(DX)(BX*2), Z16
+	VCVTDQ2PS    Z19, Z17
+	VMULPS       Z16, Z6, Z6
+	VFMADD231PS  Z17, Z6, Z2
+	VCVTDQ2PS    Z21, Z6
+	VMULPS       Z16, Z15, Z15
+	VFMADD231PS  Z6, Z15, Z5
+	ADDQ         $+256, DX
+	ADDQ         $+210, AX
+	ADDQ         $+210, CX
+	SUBQ         $+8, SI
+	CMPQ         SI, $+8
+	JGE          groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z3, Z0, Z6
+	VUNPCKHPS     Z3, Z0, Z0
+	VADDPS        Z0, Z6, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y3
+	VADDPS        Y3, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X3
+	VADDPS        X3, X0, X0
+	VMOVHLPS      X0, X0, X3
+	VADDPS        X3, X0, X0
+	VMOVSD        (AX), X3
+	VADDPS        X3, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z4, Z1, Z0
+	VUNPCKHPS     Z4, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z2, Z0
+	VUNPCKHPS     Z5, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table3fe9b3c5359101a5<>+0(SB), Z7
+	VMOVUPS table8a7d1c2067207f25<>+0(SB), Z8
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z9
+	VMOVUPS tableacd3cc1d8b9f53a5<>+0(SB), Z10
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z11
+	VMOVUPS table68497138cf038825<>+0(SB), Z12
+	VMOVUPS tablea84d24cf993fc565<>+0(SB), Z13
+	VMOVUPS table7fa9404085bae965<>+0(SB), Z14
+	JMP     body
+
+// func avx512Q6KDots4(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q6KDots4(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0   (AX)(R8*1)
+	PREFETCHT0   64(AX)(R8*1)
+	PREFETCHT0   128(AX)(R8*1)
+	PREFETCHT0   192(AX)(R8*1)
+	VPBROADCASTW 208(AX), Z8
+	VCVTPH2PS    Y8, Z8
+	VPMOVSXBD    192(AX), Z17
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z8, Z17, Z8
+	PREFETCHT0   (CX)(R8*1)
+	PREFETCHT0   64(CX)(R8*1)
+	PREFETCHT0   128(CX)(R8*1)
+	PREFETCHT0   192(CX)(R8*1)
+	VPBROADCASTW 208(CX), Z17
+	VCVTPH2PS    Y17, Z17
+	VPMOVSXBD    192(CX), Z18
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       Z17, Z18, Z17
+	VPERMW       (AX), Z9, Z18
+	VPSRLVD      Z10, Z18, Z18
+	VPERMW       128(AX), Z11, Z19
+	VPSRLVD      Z12, Z19, Z19
+	VANDPS       Z13, Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       Z14, Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPERMW       16(AX), Z9, Z19
+	VPSRLVD      Z10, Z19, Z19
+	VPERMW       144(AX), Z11, Z20
+	VPSRLVD      Z12, Z20, Z20
+	VANDPS       Z13, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       Z14, Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VPERMPS      Z8, Z15, Z19
+	VPERMW       (CX), Z9, Z21
+	VPSRLVD      Z10, Z21, Z21
+	VPERMW       128(CX), Z11, Z22
+	VPSRLVD      Z12, Z22, Z22
+	VANDPS       Z13, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       Z14, Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPERMW       16(CX), Z9, Z22
+	VPSRLVD      Z10, Z22, Z22
+	VPERMW       144(CX), Z11, Z23
+	VPSRLVD      Z12, Z23, Z23
+	VANDPS       Z13, Z22, Z22
+	VPSLLD       $0x04, Z23, Z23
+	VANDPS       Z14, Z23, Z23
+	VORPS        Z23, Z22, Z22
+	VPUNPCKLQDQ  Z22, Z21, Z23
+	VPUNPCKHQDQ  Z22, Z21, Z21
+	VPERMPS      Z17, Z15, Z22
+	VMOVUPS      192(DX), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z4
+	VMOVUPS      192(DX)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*1), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z1
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z5
+	VMOVUPS      192(DX)(BX*2), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*2), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z2
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z6
+	VMOVUPS      192(SI), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI), Z20
+	VPDPBUSD     Z20, Z18, Z24
+	VPDPBUSD     Z20, Z21, Z25
+	VMOVUPS      128(SI), Z18
+	VCVTDQ2PS    Z24, Z20
+	VMULPS       Z18, Z19, Z19
+	VFMADD231PS  Z20, Z19, Z3
+	VCVTDQ2PS    Z25, Z19
+	VMULPS       Z18, Z22, Z18
+	VFMADD231PS  Z19, Z18, Z7
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	VPERMW       64(AX), Z9, Z18
+	VPSRLVD      Z10, Z18, Z18
+	VPERMW       160(AX), Z11, Z19
+	VPSRLVD      Z12, Z19, Z19
+	VANDPS       Z13, Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       Z14, Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPERMW       80(AX), Z9, Z19
+	VPSRLVD      Z10, Z19, Z19
+	VPERMW       176(AX), Z11, Z20
+	VPSRLVD      Z12, Z20, Z20
+	VANDPS       Z13, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       Z14, Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VPERMPS      Z8, Z16, Z8
+	VPERMW       64(CX), Z9, Z19
+	VPSRLVD      Z10, Z19, Z19
+	VPERMW       160(CX), Z11, Z21
+	VPSRLVD      Z12, Z21, Z21
+	VANDPS       Z13, Z19, Z19
+	VPSLLD       $0x04, Z21, Z21
+	VANDPS       Z14, Z21, Z21
+	VORPS        Z21, Z19, Z19
+	VPERMW       80(CX), Z9, Z21
+	VPSRLVD      Z10, Z21, Z21
+	VPERMW       176(CX), Z11, Z22
+	VPSRLVD      Z12, Z22, Z22
+	VANDPS       Z13, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       Z14, Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPUNPCKLQDQ  Z21, Z19, Z22
+	VPUNPCKHQDQ  Z21, Z19, Z19
+	VPERMPS      Z17, Z16, Z17
+	VMOVUPS      192(DX), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z8, Z25
+	VFMADD231PS  Z21, Z25, Z0
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z4
+	VMOVUPS      192(DX)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*1), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z8, Z25
+	VFMADD231PS  Z21, Z25, Z1
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z5
+	VMOVUPS      192(DX)(BX*2), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*2), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z8, Z25
+	VFMADD231PS  Z21, Z25, Z2
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z6
+	VMOVUPS      192(SI), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI), Z20
+	VPDPBUSD     Z20, Z18, Z21
+	VPDPBUSD     Z20, Z19, Z23
+	VMOVUPS      128(SI), Z18
+	VCVTDQ2PS    Z21, Z19
+	VMULPS       Z18, Z8, Z8
+	VFMADD231PS  Z19, Z8, Z3
+	VCVTDQ2PS    Z23, Z8
+	VMULPS       Z18, Z17, Z17
+	VFMADD231PS  Z8, Z17, Z7
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	ADDQ         $+210, AX
+	ADDQ         $+210, CX
+	SUBQ         $+8, DI
+	CMPQ         DI, $+8
+	JGE          groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z4, Z0, Z8
+	VUNPCKHPS     Z4, Z0, Z0
+	VADDPS        Z0, Z8, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y4
+	VADDPS        Y4, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X4
+	VADDPS        X4, X0, X0
+	VMOVHLPS      X0, X0, X4
+	VADDPS        X4, X0, X0
+	VMOVSD        (AX), X4
+	VADDPS        X4, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z5, Z1, Z0
+	VUNPCKHPS     Z5, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z2, Z0
+	VUNPCKHPS     Z6, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z3, Z0
+	VUNPCKHPS     Z7, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table3fe9b3c5359101a5<>+0(SB), Z9
+	VMOVUPS table8a7d1c2067207f25<>+0(SB), Z10
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z11
+	VMOVUPS tableacd3cc1d8b9f53a5<>+0(SB), Z12
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z13
+	VMOVUPS table68497138cf038825<>+0(SB), Z14
+	VMOVUPS tablea84d24cf993fc565<>+0(SB), Z15
+	VMOVUPS table7fa9404085bae965<>+0(SB), Z16
+	JMP     body
+
+// func avx512Q6KDots5(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q6KDots5(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0   (AX)(R8*1)
+	PREFETCHT0   64(AX)(R8*1)
+	PREFETCHT0   128(AX)(R8*1)
+	PREFETCHT0   192(AX)(R8*1)
+	VPBROADCASTW 208(AX), Z10
+	VCVTPH2PS    Y10, Z10
+	VPMOVSXBD    192(AX), Z17
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z10, Z17, Z10
+	PREFETCHT0   (CX)(R8*1)
+	PREFETCHT0   64(CX)(R8*1)
+	PREFETCHT0   128(CX)(R8*1)
+	PREFETCHT0   192(CX)(R8*1)
+	VPBROADCASTW 208(CX), Z17
+	VCVTPH2PS    Y17, Z17
+	VPMOVSXBD    192(CX), Z18
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       Z17, Z18, Z17
+	VPERMW       (AX), Z11, Z18
+	VPSRLVD      Z12, Z18, Z18
+	VPERMW       128(AX), Z13, Z19
+	VPSRLVD      Z14, Z19, Z19
+	VANDPS       Z15, Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       Z16, Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPERMW       16(AX), Z11, Z19
+	VPSRLVD      Z12, Z19, Z19
+	VPERMW       144(AX), Z13, Z20
+	VPSRLVD      Z14, Z20, Z20
+	VANDPS       Z15, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       Z16, Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VMOVUPS      tablea84d24cf993fc565<>+0(SB), Z19
+	VPERMPS      Z10, Z19, Z19
+	VPERMW       (CX), Z11, Z21
+	VPSRLVD      Z12, Z21, Z21
+	VPERMW       128(CX), Z13, Z22
+	VPSRLVD      Z14, Z22, Z22
+	VANDPS       Z15, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       Z16, Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPERMW       16(CX), Z11, Z22
+	VPSRLVD      Z12, Z22, Z22
+	VPERMW       144(CX), Z13, Z23
+	VPSRLVD      Z14, Z23, Z23
+	VANDPS       Z15, Z22, Z22
+	VPSLLD       $0x04, Z23, Z23
+	VANDPS       Z16, Z23, Z23
+	VORPS        Z23, Z22, Z22
+	VPUNPCKLQDQ  Z22, Z21, Z23
+	VPUNPCKHQDQ  Z22, Z21, Z21
+	VMOVUPS      tablea84d24cf993fc565<>+0(SB), Z22
+	VPERMPS      Z17, Z22, Z22
+	VMOVUPS      192(DX), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z5
+	VMOVUPS      192(DX)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*1), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z1
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z6
+	VMOVUPS      192(DX)(BX*2), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*2), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z2
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z7
+	VMOVUPS      192(SI), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z3
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z8
+	VMOVUPS      192(SI)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI)(BX*1), Z20
+	VPDPBUSD     Z20, Z18, Z24
+	VPDPBUSD     Z20, Z21, Z25
+	VMOVUPS      128(SI)(BX*1), Z18
+	VCVTDQ2PS    Z24, Z20
+	VMULPS       Z18, Z19, Z19
+	VFMADD231PS  Z20, Z19, Z4
+	VCVTDQ2PS    Z25, Z19
+	VMULPS       Z18, Z22, Z18
+	VFMADD231PS  Z19, Z18, Z9
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	VPERMW       64(AX), Z11, Z18
+	VPSRLVD      Z12, Z18, Z18
+	VPERMW       160(AX), Z13, Z19
+	VPSRLVD      Z14, Z19, Z19
+	VANDPS       Z15, Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       Z16, Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPERMW       80(AX), Z11, Z19
+	VPSRLVD      Z12, Z19, Z19
+	VPERMW       176(AX), Z13, Z20
+	VPSRLVD      Z14, Z20, Z20
+	VANDPS       Z15, Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       Z16, Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VMOVUPS      table7fa9404085bae965<>+0(SB), Z19
+	VPERMPS      Z10, Z19, Z10
+	VPERMW       64(CX), Z11, Z19
+	VPSRLVD      Z12, Z19, Z19
+	VPERMW       160(CX), Z13, Z21
+	VPSRLVD      Z14, Z21, Z21
+	VANDPS       Z15, Z19, Z19
+	VPSLLD       $0x04, Z21, Z21
+	VANDPS       Z16, Z21, Z21
+	VORPS        Z21, Z19, Z19
+	VPERMW       80(CX), Z11, Z21
+	VPSRLVD      Z12, Z21, Z21
+	VPERMW       176(CX), Z13, Z22
+	VPSRLVD      Z14, Z22, Z22
+	VANDPS       Z15, Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       Z16, Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPUNPCKLQDQ  Z21, Z19, Z22
+	VPUNPCKHQDQ  Z21, Z19, Z19
+	VMOVUPS      table7fa9404085bae965<>+0(SB), Z21
+	VPERMPS      Z17, Z21, Z17
+	VMOVUPS      192(DX), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z10, Z25
+	VFMADD231PS  Z21, Z25, Z0
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z5
+	VMOVUPS      192(DX)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*1), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z10, Z25
+	VFMADD231PS  Z21, Z25, Z1
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z6
+	VMOVUPS      192(DX)(BX*2), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*2), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z10, Z25
+	VFMADD231PS  Z21, Z25, Z2
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z7
+	VMOVUPS      192(SI), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z10, Z25
+	VFMADD231PS  Z21, Z25, Z3
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z8
+	VMOVUPS      192(SI)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI)(BX*1), Z20
+	VPDPBUSD     Z20, Z18, Z21
+	VPDPBUSD     Z20, Z19, Z23
+	VMOVUPS      128(SI)(BX*1), Z18
+	VCVTDQ2PS    Z21, Z19
+	VMULPS       Z18, Z10, Z10
+	VFMADD231PS  Z19, Z10, Z4
+	VCVTDQ2PS    Z23, Z10
+	VMULPS       Z18, Z17, Z17
+	VFMADD231PS  Z10, Z17, Z9
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	ADDQ         $+210, AX
+	ADDQ         $+210, CX
+	SUBQ         $+8, DI
+	CMPQ         DI, $+8
+	JGE          groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z5, Z0, Z10
+	VUNPCKHPS     Z5, Z0, Z0
+	VADDPS        Z0, Z10, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y5
+	VADDPS        Y5, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X5
+	VADDPS        X5, X0, X0
+	VMOVHLPS      X0, X0, X5
+	VADDPS        X5, X0, X0
+	VMOVSD        (AX), X5
+	VADDPS        X5, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z6, Z1, Z0
+	VUNPCKHPS     Z6, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z2, Z0
+	VUNPCKHPS     Z7, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z3, Z0
+	VUNPCKHPS     Z8, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z4, Z0
+	VUNPCKHPS     Z9, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table3fe9b3c5359101a5<>+0(SB), Z11
+	VMOVUPS table8a7d1c2067207f25<>+0(SB), Z12
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z13
+	VMOVUPS tableacd3cc1d8b9f53a5<>+0(SB), Z14
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z15
+	VMOVUPS table68497138cf038825<>+0(SB), Z16
+	JMP     body
+
+// func avx512Q6KDots6(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q6KDots6(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	MOVQ   groups+24(FP), DI
+	MOVQ   ahead+64(FP), R8
+	CMPQ   DI, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0   (AX)(R8*1)
+	PREFETCHT0   64(AX)(R8*1)
+	PREFETCHT0   128(AX)(R8*1)
+	PREFETCHT0   192(AX)(R8*1)
+	VPBROADCASTW 208(AX), Z12
+	VCVTPH2PS    Y12, Z12
+	VPMOVSXBD    192(AX), Z17
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z12, Z17, Z12
+	PREFETCHT0   (CX)(R8*1)
+	PREFETCHT0   64(CX)(R8*1)
+	PREFETCHT0   128(CX)(R8*1)
+	PREFETCHT0   192(CX)(R8*1)
+	VPBROADCASTW 208(CX), Z17
+	VCVTPH2PS    Y17, Z17
+	VPMOVSXBD    192(CX), Z18
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       Z17, Z18, Z17
+	VPERMW       (AX), Z13, Z18
+	VPSRLVD      Z14, Z18, Z18
+	VPERMW       128(AX), Z15, Z19
+	VPSRLVD      Z16, Z19, Z19
+	VANDPS       table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPERMW       16(AX), Z13, Z19
+	VPSRLVD      Z14, Z19, Z19
+	VPERMW       144(AX), Z15, Z20
+	VPSRLVD      Z16, Z20, Z20
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       table68497138cf038825<>+0(SB), Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VMOVUPS      tablea84d24cf993fc565<>+0(SB), Z19
+	VPERMPS      Z12, Z19, Z19
+	VPERMW       (CX), Z13, Z21
+	VPSRLVD      Z14, Z21, Z21
+	VPERMW       128(CX), Z15, Z22
+	VPSRLVD      Z16, Z22, Z22
+	VANDPS       table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       table68497138cf038825<>+0(SB), Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPERMW       16(CX), Z13, Z22
+	VPSRLVD      Z14, Z22, Z22
+	VPERMW       144(CX), Z15, Z23
+	VPSRLVD      Z16, Z23, Z23
+	VANDPS       table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPSLLD       $0x04, Z23, Z23
+	VANDPS       table68497138cf038825<>+0(SB), Z23, Z23
+	VORPS        Z23, Z22, Z22
+	VPUNPCKLQDQ  Z22, Z21, Z23
+	VPUNPCKHQDQ  Z22, Z21, Z21
+	VMOVUPS      tablea84d24cf993fc565<>+0(SB), Z22
+	VPERMPS      Z17, Z22, Z22
+	VMOVUPS      192(DX), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z6
+	VMOVUPS      192(DX)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*1), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z1
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z7
+	VMOVUPS      192(DX)(BX*2), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*2), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z2
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z8
+	VMOVUPS      192(SI), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z3
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z9
+	VMOVUPS      192(SI)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI)(BX*1), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI)(BX*1), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z4
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z10
+	VMOVUPS      192(SI)(BX*2), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI)(BX*2), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI)(BX*2), Z20
+	VPDPBUSD     Z20, Z18, Z24
+	VPDPBUSD     Z20, Z21, Z25
+	VMOVUPS      128(SI)(BX*2), Z18
+	VCVTDQ2PS    Z24, Z20
+	VMULPS       Z18, Z19, Z19
+	VFMADD231PS  Z20, Z19, Z5
+	VCVTDQ2PS    Z25, Z19
+	VMULPS       Z18, Z22, Z18
+	VFMADD231PS  Z19, Z18, Z11
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	VPERMW       64(AX), Z13, Z18
+	VPSRLVD      Z14, Z18, Z18
+	VPERMW       160(AX), Z15, Z19
+	VPSRLVD      Z16, Z19, Z19
+	VANDPS       table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPERMW       80(AX), Z13, Z19
+	VPSRLVD      Z14, Z19, Z19
+	VPERMW       176(AX), Z15, Z20
+	VPSRLVD      Z16, Z20, Z20
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       table68497138cf038825<>+0(SB), Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VMOVUPS      table7fa9404085bae965<>+0(SB), Z19
+	VPERMPS      Z12, Z19, Z12
+	VPERMW       64(CX), Z13, Z19
+	VPSRLVD      Z14, Z19, Z19
+	VPERMW       160(CX), Z15, Z21
+	VPSRLVD      Z16, Z21, Z21
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z21, Z21
+	VANDPS       table68497138cf038825<>+0(SB), Z21, Z21
+	VORPS        Z21, Z19, Z19
+	VPERMW       80(CX), Z13, Z21
+	VPSRLVD      Z14, Z21, Z21
+	VPERMW       176(CX), Z15, Z22
+	VPSRLVD      Z16, Z22, Z22
+	VANDPS       table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       table68497138cf038825<>+0(SB), Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPUNPCKLQDQ  Z21, Z19, Z22
+	VPUNPCKHQDQ  Z21, Z19, Z19
+	VMOVUPS      table7fa9404085bae965<>+0(SB), Z21
+	VPERMPS      Z17, Z21, Z17
+	VMOVUPS      192(DX), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z12, Z25
+	VFMADD231PS  Z21, Z25, Z0
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z6
+	VMOVUPS      192(DX)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*1), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z12, Z25
+	VFMADD231PS  Z21, Z25, Z1
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z7
+	VMOVUPS      192(DX)(BX*2), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*2), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z12, Z25
+	VFMADD231PS  Z21, Z25, Z2
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z8
+	VMOVUPS      192(SI), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z12, Z25
+	VFMADD231PS  Z21, Z25, Z3
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z9
+	VMOVUPS      192(SI)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI)(BX*1), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z12, Z25
+	VFMADD231PS  Z21, Z25, Z4
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z10
+	VMOVUPS      192(SI)(BX*2), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI)(BX*2), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI)(BX*2), Z20
+	VPDPBUSD     Z20, Z18, Z21
+	VPDPBUSD     Z20, Z19, Z23
+	VMOVUPS      128(SI)(BX*2), Z18
+	VCVTDQ2PS    Z21, Z19
+	VMULPS       Z18, Z12, Z12
+	VFMADD231PS  Z19, Z12, Z5
+	VCVTDQ2PS    Z23, Z12
+	VMULPS       Z18, Z17, Z17
+	VFMADD231PS  Z12, Z17, Z11
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	ADDQ         $+210, AX
+	ADDQ         $+210, CX
+	SUBQ         $+8, DI
+	CMPQ         DI, $+8
+	JGE          groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z6, Z0, Z12
+	VUNPCKHPS     Z6, Z0, Z0
+	VADDPS        Z0, Z12, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y6
+	VADDPS        Y6, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X6
+	VADDPS        X6, X0, X0
+	VMOVHLPS      X0, X0, X6
+	VADDPS        X6, X0, X0
+	VMOVSD        (AX), X6
+	VADDPS        X6, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z7, Z1, Z0
+	VUNPCKHPS     Z7, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z2, Z0
+	VUNPCKHPS     Z8, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z3, Z0
+	VUNPCKHPS     Z9, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z4, Z0
+	VUNPCKHPS     Z10, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z5, Z0
+	VUNPCKHPS     Z11, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table3fe9b3c5359101a5<>+0(SB), Z13
+	VMOVUPS table8a7d1c2067207f25<>+0(SB), Z14
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z15
+	VMOVUPS tableacd3cc1d8b9f53a5<>+0(SB), Z16
+	JMP     body
+
+// func avx512Q6KDots7(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q6KDots7(SB), NOSPLIT, $0-72
+	JMP constants
+
+body:
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0   (AX)(R9*1)
+	PREFETCHT0   64(AX)(R9*1)
+	PREFETCHT0   128(AX)(R9*1)
+	PREFETCHT0   192(AX)(R9*1)
+	VPBROADCASTW 208(AX), Z14
+	VCVTPH2PS    Y14, Z14
+	VPMOVSXBD    192(AX), Z17
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z14, Z17, Z14
+	PREFETCHT0   (CX)(R9*1)
+	PREFETCHT0   64(CX)(R9*1)
+	PREFETCHT0   128(CX)(R9*1)
+	PREFETCHT0   192(CX)(R9*1)
+	VPBROADCASTW 208(CX), Z17
+	VCVTPH2PS    Y17, Z17
+	VPMOVSXBD    192(CX), Z18
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       Z17, Z18, Z17
+	VPERMW       (AX), Z15, Z18
+	VPSRLVD      Z16, Z18, Z18
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z19
+	VPERMW       128(AX), Z19, Z19
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z19, Z19
+	VANDPS       table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPERMW       16(AX), Z15, Z19
+	VPSRLVD      Z16, Z19, Z19
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z20
+	VPERMW       144(AX), Z20, Z20
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z20, Z20
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       table68497138cf038825<>+0(SB), Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VMOVUPS      tablea84d24cf993fc565<>+0(SB), Z19
+	VPERMPS      Z14, Z19, Z19
+	VPERMW       (CX), Z15, Z21
+	VPSRLVD      Z16, Z21, Z21
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z22
+	VPERMW       128(CX), Z22, Z22
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z22, Z22
+	VANDPS       table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       table68497138cf038825<>+0(SB), Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPERMW       16(CX), Z15, Z22
+	VPSRLVD      Z16, Z22, Z22
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z23
+	VPERMW       144(CX), Z23, Z23
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z23, Z23
+	VANDPS       table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPSLLD       $0x04, Z23, Z23
+	VANDPS       table68497138cf038825<>+0(SB), Z23, Z23
+	VORPS        Z23, Z22, Z22
+	VPUNPCKLQDQ  Z22, Z21, Z23
+	VPUNPCKHQDQ  Z22, Z21, Z21
+	VMOVUPS      tablea84d24cf993fc565<>+0(SB), Z22
+	VPERMPS      Z17, Z22, Z22
+	VMOVUPS      192(DX), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z7
+	VMOVUPS      192(DX)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*1), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z1
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z8
+	VMOVUPS      192(DX)(BX*2), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*2), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z2
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z9
+	VMOVUPS      192(SI), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z3
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z10
+	VMOVUPS      192(SI)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI)(BX*1), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI)(BX*1), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z4
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z11
+	VMOVUPS      192(SI)(BX*2), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI)(BX*2), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI)(BX*2), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI)(BX*2), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z5
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z12
+	VMOVUPS      192(DI), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DI), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DI), Z20
+	VPDPBUSD     Z20, Z18, Z24
+	VPDPBUSD     Z20, Z21, Z25
+	VMOVUPS      128(DI), Z18
+	VCVTDQ2PS    Z24, Z20
+	VMULPS       Z18, Z19, Z19
+	VFMADD231PS  Z20, Z19, Z6
+	VCVTDQ2PS    Z25, Z19
+	VMULPS       Z18, Z22, Z18
+	VFMADD231PS  Z19, Z18, Z13
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	VPERMW       64(AX), Z15, Z18
+	VPSRLVD      Z16, Z18, Z18
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z19
+	VPERMW       160(AX), Z19, Z19
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z19, Z19
+	VANDPS       table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VPERMW       80(AX), Z15, Z19
+	VPSRLVD      Z16, Z19, Z19
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z20
+	VPERMW       176(AX), Z20, Z20
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z20, Z20
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       table68497138cf038825<>+0(SB), Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VMOVUPS      table7fa9404085bae965<>+0(SB), Z19
+	VPERMPS      Z14, Z19, Z14
+	VPERMW       64(CX), Z15, Z19
+	VPSRLVD      Z16, Z19, Z19
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z21
+	VPERMW       160(CX), Z21, Z21
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z21, Z21
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z21, Z21
+	VANDPS       table68497138cf038825<>+0(SB), Z21, Z21
+	VORPS        Z21, Z19, Z19
+	VPERMW       80(CX), Z15, Z21
+	VPSRLVD      Z16, Z21, Z21
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z22
+	VPERMW       176(CX), Z22, Z22
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z22, Z22
+	VANDPS       table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       table68497138cf038825<>+0(SB), Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPUNPCKLQDQ  Z21, Z19, Z22
+	VPUNPCKHQDQ  Z21, Z19, Z19
+	VMOVUPS      table7fa9404085bae965<>+0(SB), Z21
+	VPERMPS      Z17, Z21, Z17
+	VMOVUPS      192(DX), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z14, Z25
+	VFMADD231PS  Z21, Z25, Z0
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z7
+	VMOVUPS      192(DX)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*1), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z14, Z25
+	VFMADD231PS  Z21, Z25, Z1
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z8
+	VMOVUPS      192(DX)(BX*2), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*2), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z14, Z25
+	VFMADD231PS  Z21, Z25, Z2
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z9
+	VMOVUPS      192(SI), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z14, Z25
+	VFMADD231PS  Z21, Z25, Z3
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z10
+	VMOVUPS      192(SI)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI)(BX*1), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z14, Z25
+	VFMADD231PS  Z21, Z25, Z4
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z11
+	VMOVUPS      192(SI)(BX*2), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI)(BX*2), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI)(BX*2), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI)(BX*2), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z14, Z25
+	VFMADD231PS  Z21, Z25, Z5
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z12
+	VMOVUPS      192(DI), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DI), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DI), Z20
+	VPDPBUSD     Z20, Z18, Z21
+	VPDPBUSD     Z20, Z19, Z23
+	VMOVUPS      128(DI), Z18
+	VCVTDQ2PS    Z21, Z19
+	VMULPS       Z18, Z14, Z14
+	VFMADD231PS  Z19, Z14, Z6
+	VCVTDQ2PS    Z23, Z14
+	VMULPS       Z18, Z17, Z17
+	VFMADD231PS  Z14, Z17, Z13
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	ADDQ         $+210, AX
+	ADDQ         $+210, CX
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z7, Z0, Z14
+	VUNPCKHPS     Z7, Z0, Z0
+	VADDPS        Z0, Z14, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y7
+	VADDPS        Y7, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X7
+	VADDPS        X7, X0, X0
+	VMOVHLPS      X0, X0, X7
+	VADDPS        X7, X0, X0
+	VMOVSD        (AX), X7
+	VADDPS        X7, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z8, Z1, Z0
+	VUNPCKHPS     Z8, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z2, Z0
+	VUNPCKHPS     Z9, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z3, Z0
+	VUNPCKHPS     Z10, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z4, Z0
+	VUNPCKHPS     Z11, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z5, Z0
+	VUNPCKHPS     Z12, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z6, Z0
+	VUNPCKHPS     Z13, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table3fe9b3c5359101a5<>+0(SB), Z15
+	VMOVUPS table8a7d1c2067207f25<>+0(SB), Z16
+	JMP     body
+
+// func avx512Q6KDots8(sums *float32, x *byte, weights *byte, groups int, cols int, sumsRow int, xRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, AVX512VNNI, MMX+
+TEXT ·avx512Q6KDots8(SB), NOSPLIT, $0-72
+pair:
+	MOVQ   weights+16(FP), AX
+	MOVQ   stride+56(FP), CX
+	ADDQ   CX, weights+16(FP)
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	MOVQ   weights+16(FP), CX
+	MOVQ   stride+56(FP), DX
+	ADDQ   DX, weights+16(FP)
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   x+8(FP), DX
+	MOVQ   xRow+48(FP), BX
+	LEAQ   (DX)(BX*2), SI
+	ADDQ   BX, SI
+	LEAQ   (SI)(BX*2), DI
+	ADDQ   BX, DI
+	MOVQ   groups+24(FP), R8
+	MOVQ   ahead+64(FP), R9
+	CMPQ   R8, $+8
+	JL     groups0_done
+
+groups0:
+	PREFETCHT0   (AX)(R9*1)
+	PREFETCHT0   64(AX)(R9*1)
+	PREFETCHT0   128(AX)(R9*1)
+	PREFETCHT0   192(AX)(R9*1)
+	VPBROADCASTW 208(AX), Z16
+	VCVTPH2PS    Y16, Z16
+	VPMOVSXBD    192(AX), Z17
+	VCVTDQ2PS    Z17, Z17
+	VMULPS       Z16, Z17, Z16
+	PREFETCHT0   (CX)(R9*1)
+	PREFETCHT0   64(CX)(R9*1)
+	PREFETCHT0   128(CX)(R9*1)
+	PREFETCHT0   192(CX)(R9*1)
+	VPBROADCASTW 208(CX), Z17
+	VCVTPH2PS    Y17, Z17
+	VPMOVSXBD    192(CX), Z18
+	VCVTDQ2PS    Z18, Z18
+	VMULPS       Z17, Z18, Z17
+	VMOVUPS      table3fe9b3c5359101a5<>+0(SB), Z18
+	VPERMW       (AX), Z18, Z18
+	VPSRLVD      table8a7d1c2067207f25<>+0(SB), Z18, Z18
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z19
+	VPERMW       128(AX), Z19, Z19
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z19, Z19
+	VANDPS       table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VMOVUPS      table3fe9b3c5359101a5<>+0(SB), Z19
+	VPERMW       16(AX), Z19, Z19
+	VPSRLVD      table8a7d1c2067207f25<>+0(SB), Z19, Z19
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z20
+	VPERMW       144(AX), Z20, Z20
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z20, Z20
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       table68497138cf038825<>+0(SB), Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VMOVUPS      tablea84d24cf993fc565<>+0(SB), Z19
+	VPERMPS      Z16, Z19, Z19
+	VMOVUPS      table3fe9b3c5359101a5<>+0(SB), Z21
+	VPERMW       (CX), Z21, Z21
+	VPSRLVD      table8a7d1c2067207f25<>+0(SB), Z21, Z21
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z22
+	VPERMW       128(CX), Z22, Z22
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z22, Z22
+	VANDPS       table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       table68497138cf038825<>+0(SB), Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VMOVUPS      table3fe9b3c5359101a5<>+0(SB), Z22
+	VPERMW       16(CX), Z22, Z22
+	VPSRLVD      table8a7d1c2067207f25<>+0(SB), Z22, Z22
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z23
+	VPERMW       144(CX), Z23, Z23
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z23, Z23
+	VANDPS       table97b6daae364fca65<>+0(SB), Z22, Z22
+	VPSLLD       $0x04, Z23, Z23
+	VANDPS       table68497138cf038825<>+0(SB), Z23, Z23
+	VORPS        Z23, Z22, Z22
+	VPUNPCKLQDQ  Z22, Z21, Z23
+	VPUNPCKHQDQ  Z22, Z21, Z21
+	VMOVUPS      tablea84d24cf993fc565<>+0(SB), Z22
+	VPERMPS      Z17, Z22, Z22
+	VMOVUPS      192(DX), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z0
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z8
+	VMOVUPS      192(DX)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*1), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*1), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z1
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z9
+	VMOVUPS      192(DX)(BX*2), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DX)(BX*2), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DX)(BX*2), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z2
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z10
+	VMOVUPS      192(SI), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z3
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z11
+	VMOVUPS      192(SI)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI)(BX*1), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI)(BX*1), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z4
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z12
+	VMOVUPS      192(SI)(BX*2), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (SI)(BX*2), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(SI)(BX*2), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(SI)(BX*2), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z5
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z13
+	VMOVUPS      192(DI), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DI), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DI), Z26
+	VPDPBUSD     Z26, Z18, Z24
+	VPDPBUSD     Z26, Z21, Z25
+	VMOVUPS      128(DI), Z26
+	VCVTDQ2PS    Z24, Z24
+	VMULPS       Z26, Z19, Z27
+	VFMADD231PS  Z24, Z27, Z6
+	VCVTDQ2PS    Z25, Z24
+	VMULPS       Z26, Z22, Z25
+	VFMADD231PS  Z24, Z25, Z14
+	VMOVUPS      192(DI)(BX*1), Z24
+	VMOVAPS      Z24, Z25
+	VMOVUPS      (DI)(BX*1), Z26
+	VPDPBUSD     Z26, Z20, Z24
+	VPDPBUSD     Z26, Z23, Z25
+	VMOVUPS      64(DI)(BX*1), Z20
+	VPDPBUSD     Z20, Z18, Z24
+	VPDPBUSD     Z20, Z21, Z25
+	VMOVUPS      128(DI)(BX*1), Z18
+	VCVTDQ2PS    Z24, Z20
+	VMULPS       Z18, Z19, Z19
+	VFMADD231PS  Z20, Z19, Z7
+	VCVTDQ2PS    Z25, Z19
+	VMULPS       Z18, Z22, Z18
+	VFMADD231PS  Z19, Z18, Z15
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	VMOVUPS      table3fe9b3c5359101a5<>+0(SB), Z18
+	VPERMW       64(AX), Z18, Z18
+	VPSRLVD      table8a7d1c2067207f25<>+0(SB), Z18, Z18
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z19
+	VPERMW       160(AX), Z19, Z19
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z19, Z19
+	VANDPS       table97b6daae364fca65<>+0(SB), Z18, Z18
+	VPSLLD       $0x04, Z19, Z19
+	VANDPS       table68497138cf038825<>+0(SB), Z19, Z19
+	VORPS        Z19, Z18, Z18
+	VMOVUPS      table3fe9b3c5359101a5<>+0(SB), Z19
+	VPERMW       80(AX), Z19, Z19
+	VPSRLVD      table8a7d1c2067207f25<>+0(SB), Z19, Z19
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z20
+	VPERMW       176(AX), Z20, Z20
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z20, Z20
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z20, Z20
+	VANDPS       table68497138cf038825<>+0(SB), Z20, Z20
+	VORPS        Z20, Z19, Z19
+	VPUNPCKLQDQ  Z19, Z18, Z20
+	VPUNPCKHQDQ  Z19, Z18, Z18
+	VMOVUPS      table7fa9404085bae965<>+0(SB), Z19
+	VPERMPS      Z16, Z19, Z16
+	VMOVUPS      table3fe9b3c5359101a5<>+0(SB), Z19
+	VPERMW       64(CX), Z19, Z19
+	VPSRLVD      table8a7d1c2067207f25<>+0(SB), Z19, Z19
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z21
+	VPERMW       160(CX), Z21, Z21
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z21, Z21
+	VANDPS       table97b6daae364fca65<>+0(SB), Z19, Z19
+	VPSLLD       $0x04, Z21, Z21
+	VANDPS       table68497138cf038825<>+0(SB), Z21, Z21
+	VORPS        Z21, Z19, Z19
+	VMOVUPS      table3fe9b3c5359101a5<>+0(SB), Z21
+	VPERMW       80(CX), Z21, Z21
+	VPSRLVD      table8a7d1c2067207f25<>+0(SB), Z21, Z21
+	VMOVUPS      tablecfdae6d09612f125<>+0(SB), Z22
+	VPERMW       176(CX), Z22, Z22
+	VPSRLVD      tableacd3cc1d8b9f53a5<>+0(SB), Z22, Z22
+	VANDPS       table97b6daae364fca65<>+0(SB), Z21, Z21
+	VPSLLD       $0x04, Z22, Z22
+	VANDPS       table68497138cf038825<>+0(SB), Z22, Z22
+	VORPS        Z22, Z21, Z21
+	VPUNPCKLQDQ  Z21, Z19, Z22
+	VPUNPCKHQDQ  Z21, Z19, Z19
+	VMOVUPS      table7fa9404085bae965<>+0(SB), Z21
+	VPERMPS      Z17, Z21, Z17
+	VMOVUPS      192(DX), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z16, Z25
+	VFMADD231PS  Z21, Z25, Z0
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z8
+	VMOVUPS      192(DX)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*1), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z16, Z25
+	VFMADD231PS  Z21, Z25, Z1
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z9
+	VMOVUPS      192(DX)(BX*2), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DX)(BX*2), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DX)(BX*2), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z16, Z25
+	VFMADD231PS  Z21, Z25, Z2
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z10
+	VMOVUPS      192(SI), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z16, Z25
+	VFMADD231PS  Z21, Z25, Z3
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z11
+	VMOVUPS      192(SI)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI)(BX*1), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI)(BX*1), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z16, Z25
+	VFMADD231PS  Z21, Z25, Z4
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z12
+	VMOVUPS      192(SI)(BX*2), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (SI)(BX*2), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(SI)(BX*2), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(SI)(BX*2), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z16, Z25
+	VFMADD231PS  Z21, Z25, Z5
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z13
+	VMOVUPS      192(DI), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DI), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DI), Z24
+	VPDPBUSD     Z24, Z18, Z21
+	VPDPBUSD     Z24, Z19, Z23
+	VMOVUPS      128(DI), Z24
+	VCVTDQ2PS    Z21, Z21
+	VMULPS       Z24, Z16, Z25
+	VFMADD231PS  Z21, Z25, Z6
+	VCVTDQ2PS    Z23, Z21
+	VMULPS       Z24, Z17, Z23
+	VFMADD231PS  Z21, Z23, Z14
+	VMOVUPS      192(DI)(BX*1), Z21
+	VMOVAPS      Z21, Z23
+	VMOVUPS      (DI)(BX*1), Z24
+	VPDPBUSD     Z24, Z20, Z21
+	VPDPBUSD     Z24, Z22, Z23
+	VMOVUPS      64(DI)(BX*1), Z20
+	VPDPBUSD     Z20, Z18, Z21
+	VPDPBUSD     Z20, Z19, Z23
+	VMOVUPS      128(DI)(BX*1), Z18
+	VCVTDQ2PS    Z21, Z19
+	VMULPS       Z18, Z16, Z16
+	VFMADD231PS  Z19, Z16, Z7
+	VCVTDQ2PS    Z23, Z16
+	VMULPS       Z18, Z17, Z17
+	VFMADD231PS  Z16, Z17, Z15
+	ADDQ         $+256, DX
+	ADDQ         $+256, SI
+	ADDQ         $+256, DI
+	ADDQ         $+210, AX
+	ADDQ         $+210, CX
+	SUBQ         $+8, R8
+	CMPQ         R8, $+8
+	JGE          groups0
+
+groups0_done:
+	MOVQ          sums+0(FP), AX
+	VUNPCKLPS     Z8, Z0, Z16
+	VUNPCKHPS     Z8, Z0, Z0
+	VADDPS        Z0, Z16, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y8
+	VADDPS        Y8, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X8
+	VADDPS        X8, X0, X0
+	VMOVHLPS      X0, X0, X8
+	VADDPS        X8, X0, X0
+	VMOVSD        (AX), X8
+	VADDPS        X8, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z9, Z1, Z0
+	VUNPCKHPS     Z9, Z1, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z10, Z2, Z0
+	VUNPCKHPS     Z10, Z2, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z11, Z3, Z0
+	VUNPCKHPS     Z11, Z3, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z12, Z4, Z0
+	VUNPCKHPS     Z12, Z4, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z13, Z5, Z0
+	VUNPCKHPS     Z13, Z5, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z14, Z6, Z0
+	VUNPCKHPS     Z14, Z6, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          sumsRow+40(FP), AX
+	VUNPCKLPS     Z15, Z7, Z0
+	VUNPCKHPS     Z15, Z7, Z1
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VMOVHLPS      X0, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSD        (AX), X1
+	VADDPS        X1, X0, X0
+	VMOVSD        X0, (AX)
+	ADDQ          $+8, sums+0(FP)
+	SUBQ          $+2, cols+32(FP)
+	JG            pair
+	VZEROUPPER
+	RET
+
+// func avx512Q6KUnpack(dst *float32, weights *byte, groups int, cols int, dstRow int, stride int, ahead int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, MMX+
+TEXT ·avx512Q6KUnpack(SB), NOSPLIT, $0-56
+	JMP constants
+
+body:
+	MOVQ dst+0(FP), AX
+	MOVQ weights+8(FP), CX
+	MOVQ cols+24(FP), DX
+	CMPQ DX, $+1
+	JL   column_done
+
+column:
+	MOVQ AX, BX
+	MOVQ CX, SI
+	MOVQ groups+16(FP), DI
+	MOVQ ahead+48(FP), R8
+	CMPQ DI, $+8
+	JL   groups_done
+
+groups:
+	PREFETCHT0   (SI)(R8*1)
+	PREFETCHT0   64(SI)(R8*1)
+	PREFETCHT0   128(SI)(R8*1)
+	PREFETCHT0   192(SI)(R8*1)
+	VPBROADCASTW 208(SI), Z0
+	VCVTPH2PS    Y0, Z0
+	VPMOVSXBD    192(SI), Z9
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       Z0, Z9, Z0
+	VPERMW       (SI), Z1, Z9
+	VPSRLVD      Z2, Z9, Z9
+	VPERMW       128(SI), Z3, Z10
+	VPSRLVD      Z4, Z10, Z10
+	VANDPS       Z5, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VANDPS       Z6, Z10, Z10
+	VORPS        Z10, Z9, Z9
+	VPERMW       16(SI), Z1, Z10
+	VPSRLVD      Z2, Z10, Z10
+	VPERMW       144(SI), Z3, Z11
+	VPSRLVD      Z4, Z11, Z11
+	VANDPS       Z5, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VANDPS       Z6, Z11, Z11
+	VORPS        Z11, Z10, Z10
+	VPUNPCKLQDQ  Z10, Z9, Z11
+	VPUNPCKHQDQ  Z10, Z9, Z9
+	VPERMPS      Z0, Z7, Z10
+	VMOVUPS      Z11, (BX)
+	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z10, 128(BX)
+	ADDQ         $+192, BX
+	VPERMW       64(SI), Z1, Z9
+	VPSRLVD      Z2, Z9, Z9
+	VPERMW       160(SI), Z3, Z10
+	VPSRLVD      Z4, Z10, Z10
+	VANDPS       Z5, Z9, Z9
+	VPSLLD       $0x04, Z10, Z10
+	VANDPS       Z6, Z10, Z10
+	VORPS        Z10, Z9, Z9
+	VPERMW       80(SI), Z1, Z10
+	VPSRLVD      Z2, Z10, Z10
+	VPERMW       176(SI), Z3, Z11
+	VPSRLVD      Z4, Z11, Z11
+	VANDPS       Z5, Z10, Z10
+	VPSLLD       $0x04, Z11, Z11
+	VANDPS       Z6, Z11, Z11
+	VORPS        Z11, Z10, Z10
+	VPUNPCKLQDQ  Z10, Z9, Z11
+	VPUNPCKHQDQ  Z10, Z9, Z9
+	VPERMPS      Z0, Z8, Z0
+	VMOVUPS      Z11, (BX)
+	VMOVUPS      Z9, 64(BX)
+	VMOVUPS      Z0, 128(BX)
+	ADDQ         $+192, BX
+	ADDQ         $+210, SI
+	SUBQ         $+8, DI
+	CMPQ         DI, $+8
+	JGE          groups
+
+groups_done:
+	ADDQ dstRow+32(FP), AX
+	ADDQ stride+40(FP), CX
+	SUBQ $+1, DX
+	CMPQ DX, $+1
+	JGE  column
+
+column_done:
+	VZEROUPPER
+	RET
+
+constants:
+	VMOVUPS table3fe9b3c5359101a5<>+0(SB), Z1
+	VMOVUPS table8a7d1c2067207f25<>+0(SB), Z2
+	VMOVUPS tablecfdae6d09612f125<>+0(SB), Z3
+	VMOVUPS tableacd3cc1d8b9f53a5<>+0(SB), Z4
+	VMOVUPS table97b6daae364fca65<>+0(SB), Z5
+	VMOVUPS table68497138cf038825<>+0(SB), Z6
+	VMOVUPS tablea84d24cf993fc565<>+0(SB), Z7
+	VMOVUPS table7fa9404085bae965<>+0(SB), Z8
+	JMP     body
+
+// func avx512Q6KTile(c *float32, x *byte, panel *float32, groups int, cRow int, xRow int, accumulate bool)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·avx512Q6KTile(SB), NOSPLIT, $0-49
+	MOVQ    x+8(FP), AX
+	MOVQ    xRow+40(FP), CX
+	LEAQ    (AX)(CX*2), DX
+	ADDQ    CX, DX
+	MOVQ    c+0(FP), BX
+	MOVQ    cRow+32(FP), SI
+	LEAQ    (BX)(SI*2), DI
+	ADDQ    SI, DI
+	MOVQ    panel+16(FP), R8
+	CMPB    accumulate+48(FP), $0x00
+	JNE     cleared
+	VXORPS  Z0, Z0, Z0
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z0, 64(BX)
+	VMOVUPS Z0, (BX)(SI*1)
+	VMOVUPS Z0, 64(BX)(SI*1)
+	VMOVUPS Z0, (BX)(SI*2)
+	VMOVUPS Z0, 64(BX)(SI*2)
+	VMOVUPS Z0, (DI)
+	VMOVUPS Z0, 64(DI)
+	VMOVUPS Z0, (DI)(SI*1)
+	VMOVUPS Z0, 64(DI)(SI*1)
+	VMOVUPS Z0, (DI)(SI*2)
+	VMOVUPS Z0, 64(DI)(SI*2)
+
+cleared:
+	VMOVUPS (BX), Z0
+	VMOVUPS 64(BX), Z1
+	VMOVUPS (BX)(SI*1), Z2
+	VMOVUPS 64(BX)(SI*1), Z3
+	VMOVUPS (BX)(SI*2), Z4
+	VMOVUPS 64(BX)(SI*2), Z5
+	VMOVUPS (DI), Z6
+	VMOVUPS 64(DI), Z7
+	VMOVUPS (DI)(SI*1), Z8
+	VMOVUPS 64(DI)(SI*1), Z9
+	VMOVUPS (DI)(SI*2), Z10
+	VMOVUPS 64(DI)(SI*2), Z11
+	MOVQ    groups+24(FP), R9
+
+group:
+	VBROADCASTSS 192(AX), Z12
+	VMOVAPS      Z12, Z13
+	VBROADCASTSS 192(AX)(CX*1), Z14
+	VMOVAPS      Z14, Z15
+	VBROADCASTSS 192(AX)(CX*2), Z16
+	VMOVAPS      Z16, Z17
+	VBROADCASTSS 192(DX), Z18
+	VMOVAPS      Z18, Z19
+	VBROADCASTSS 192(DX)(CX*1), Z20
+	VMOVAPS      Z20, Z21
+	VBROADCASTSS 192(DX)(CX*2), Z22
+	VMOVAPS      Z22, Z23
+	VMOVUPS      (R8), Z24
+	VMOVUPS      64(R8), Z25
+	VBROADCASTSS (AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS (AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS (AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS (DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS (DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS (DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2048(R8), Z24
+	VMOVUPS      2112(R8), Z25
+	VBROADCASTSS 64(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 64(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 64(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 64(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 64(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 64(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      128(R8), Z24
+	VMOVUPS      192(R8), Z25
+	VBROADCASTSS 4(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 4(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 4(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 4(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 4(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 4(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2176(R8), Z24
+	VMOVUPS      2240(R8), Z25
+	VBROADCASTSS 68(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 68(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 68(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 68(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 68(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 68(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      4096(R8), Z24
+	VMOVUPS      4160(R8), Z25
+	VBROADCASTSS 128(AX), Z26
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z24, Z26, Z27
+	VFMADD231PS  Z12, Z27, Z0
+	VCVTDQ2PS    Z13, Z12
+	VMULPS       Z25, Z26, Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS 128(AX)(CX*1), Z12
+	VCVTDQ2PS    Z14, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z2
+	VCVTDQ2PS    Z15, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z3
+	VBROADCASTSS 128(AX)(CX*2), Z12
+	VCVTDQ2PS    Z16, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z4
+	VCVTDQ2PS    Z17, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z5
+	VBROADCASTSS 128(DX), Z12
+	VCVTDQ2PS    Z18, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z6
+	VCVTDQ2PS    Z19, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z7
+	VBROADCASTSS 128(DX)(CX*1), Z12
+	VCVTDQ2PS    Z20, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z8
+	VCVTDQ2PS    Z21, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z9
+	VBROADCASTSS 128(DX)(CX*2), Z12
+	VCVTDQ2PS    Z22, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z10
+	VCVTDQ2PS    Z23, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z11
+	VBROADCASTSS 200(AX), Z12
+	VMOVAPS      Z12, Z13
+	VBROADCASTSS 200(AX)(CX*1), Z14
+	VMOVAPS      Z14, Z15
+	VBROADCASTSS 200(AX)(CX*2), Z16
+	VMOVAPS      Z16, Z17
+	VBROADCASTSS 200(DX), Z18
+	VMOVAPS      Z18, Z19
+	VBROADCASTSS 200(DX)(CX*1), Z20
+	VMOVAPS      Z20, Z21
+	VBROADCASTSS 200(DX)(CX*2), Z22
+	VMOVAPS      Z22, Z23
+	VMOVUPS      256(R8), Z24
+	VMOVUPS      320(R8), Z25
+	VBROADCASTSS 8(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 8(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 8(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 8(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 8(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 8(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2304(R8), Z24
+	VMOVUPS      2368(R8), Z25
+	VBROADCASTSS 72(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 72(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 72(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 72(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 72(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 72(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      384(R8), Z24
+	VMOVUPS      448(R8), Z25
+	VBROADCASTSS 12(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 12(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 12(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 12(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 12(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 12(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      2432(R8), Z24
+	VMOVUPS      2496(R8), Z25
+	VBROADCASTSS 76(AX), Z26
+	VPDPBUSD     Z26, Z24, Z12
+	VPDPBUSD     Z26, Z25, Z13
+	VBROADCASTSS 76(AX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z14
+	VPDPBUSD     Z26, Z25, Z15
+	VBROADCASTSS 76(AX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z16
+	VPDPBUSD     Z26, Z25, Z17
+	VBROADCASTSS 76(DX), Z26
+	VPDPBUSD     Z26, Z24, Z18
+	VPDPBUSD     Z26, Z25, Z19
+	VBROADCASTSS 76(DX)(CX*1), Z26
+	VPDPBUSD     Z26, Z24, Z20
+	VPDPBUSD     Z26, Z25, Z21
+	VBROADCASTSS 76(DX)(CX*2), Z26
+	VPDPBUSD     Z26, Z24, Z22
+	VPDPBUSD     Z26, Z25, Z23
+	VMOVUPS      4352(R8), Z24
+	VMOVUPS      4416(R8), Z25
+	VBROADCASTSS 136(AX), Z26
+	VCVTDQ2PS    Z12, Z12
+	VMULPS       Z24, Z26, Z27
+	VFMADD231PS  Z12, Z27, Z0
+	VCVTDQ2PS    Z13, Z12
+	VMULPS       Z25, Z26, Z13
+	VFMADD231PS  Z12, Z13, Z1
+	VBROADCASTSS 136(AX)(CX*1), Z12
+	VCVTDQ2PS    Z14, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z2
+	VCVTDQ2PS    Z15, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z3
+	VBROADCASTSS 136(AX)(CX*2), Z12
+	VCVTDQ2PS    Z16, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z4
+	VCVTDQ2PS    Z17, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z5
+	VBROADCASTSS 136(DX), Z12
+	VCVTDQ2PS    Z18, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z6
+	VCVTDQ2PS    Z19, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z7
+	VBROADCASTSS 136(DX)(CX*1), Z12
+	VCVTDQ2PS    Z20, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z8
+	VCVTDQ2PS    Z21, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z9
+	VBROADCASTSS 136(DX)(CX*2), Z12
+	VCVTDQ2PS    Z22, Z13
+	VMULPS       Z24, Z12, Z14
+	VFMADD231PS  Z13, Z14, Z10
+	VCVTDQ2PS    Z23, Z13
+	VMULPS       Z25, Z12, Z12
+	VFMADD231PS  Z13, Z12, Z11
+	ADDQ         $+16, AX
+	ADDQ         $+16, DX
+	ADDQ         $+512, R8
+	TESTQ        $+63, AX
+	JNZ          within
+	ADDQ         $+192, AX
+	ADDQ         $+192, DX
+	ADDQ         $+4096, R8
+
+within:
+	DECQ    R9
+	JNZ     group
+	VMOVUPS Z0, (BX)
+	VMOVUPS Z1, 64(BX)
+	VMOVUPS Z2, (BX)(SI*1)
+	VMOVUPS Z3, 64(BX)(SI*1)
+	VMOVUPS Z4, (BX)(SI*2)
+	VMOVUPS Z5, 64(BX)(SI*2)
+	VMOVUPS Z6, (DI)
+	VMOVUPS Z7, 64(DI)
+	VMOVUPS Z8, (DI)(SI*1)
+	VMOVUPS Z9, 64(DI)(SI*1)
+	VMOVUPS Z10, (DI)(SI*2)
+	VMOVUPS Z11, 64(DI)(SI*2)
 	VZEROUPPER
 	RET
 

@@ -631,3 +631,129 @@ func neonScoreF64_4(scores, queries *float64, keys *byte, count, length, queryRo
 
 //go:noescape
 func neonMixF64_4(weights, mixed *float64, values *byte, count, length, mixedRow, stride, ahead int)
+
+//go:noescape
+func neonQ80Dots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ80Dots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ80Dots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ80Dots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ80Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func neonQ80Unpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+
+//go:noescape
+func neonQ80Tile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+
+//go:noescape
+func neonQ40Dots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ40Dots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ40Dots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ40Dots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ40Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func neonQ40Unpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+
+//go:noescape
+func neonQ40Tile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+
+//go:noescape
+func neonQ50Dots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ50Dots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ50Dots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ50Dots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ50Round(dst *byte, x *float32, steps int)
+
+//go:noescape
+func neonQ50Unpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+
+//go:noescape
+func neonQ50Tile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+
+//go:noescape
+func neonQ4KDots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ4KDots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ4KDots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ4KDots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ4KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func neonQ4KUnpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+
+//go:noescape
+func neonQ4KTile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+
+//go:noescape
+func neonQ5KDots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ5KDots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ5KDots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ5KDots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ5KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func neonQ5KUnpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+
+//go:noescape
+func neonQ5KTile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+
+//go:noescape
+func neonQ6KDots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ6KDots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ6KDots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ6KDots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+
+//go:noescape
+func neonQ6KRound(dst *byte, x *float32, steps int)
+
+//go:noescape
+func neonQ6KUnpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+
+//go:noescape
+func neonQ6KTile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)

@@ -45538,6 +45538,11171 @@ done12:
 	BGT loop1
 	RET
 
+// func neonQ80Dots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ80Dots1(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0841d // ldr q29, [x0, #528]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	MOVD R2, R7
+	ADD R3, R2, R8
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD ahead+64(FP), R9
+	MOVD groups+24(FP), R10
+loop2:
+	ADD R9, R7, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R9, R8, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0x3dc000ea // ldr q10, [x7, #0]
+	WORD $0x3cc020e8 // ldur q8, [x7, #2]
+	WORD $0x3cc120e9 // ldur q9, [x7, #18]
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00112 // ldr q18, [x8, #0]
+	WORD $0x3cc02110 // ldur q16, [x8, #2]
+	WORD $0x3cc12111 // ldur q17, [x8, #18]
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	ADD $34, R7
+	ADD $34, R8
+	SUBS $1, R10
+	BGT loop2
+	MOVD sumsRow+40(FP), R11
+	MOVD R1, R12
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd400199 // ldr d25, [x12, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd000198 // str d24, [x12, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ80Dots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ80Dots2(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0841d // ldr q29, [x0, #528]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	MOVD R2, R8
+	ADD R3, R2, R9
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD ahead+64(FP), R10
+	MOVD groups+24(FP), R11
+loop2:
+	ADD R10, R8, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R10, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	WORD $0x3cc02108 // ldur q8, [x8, #2]
+	WORD $0x3cc12109 // ldur q9, [x8, #18]
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00132 // ldr q18, [x9, #0]
+	WORD $0x3cc02130 // ldur q16, [x9, #2]
+	WORD $0x3cc12131 // ldur q17, [x9, #18]
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	ADD $34, R8
+	ADD $34, R9
+	SUBS $1, R11
+	BGT loop2
+	MOVD sumsRow+40(FP), R12
+	MOVD R1, R13
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD R12, R13
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ80Dots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ80Dots3(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0841d // ldr q29, [x0, #528]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	MOVD R2, R9
+	ADD R3, R2, R10
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVD ahead+64(FP), R11
+	MOVD groups+24(FP), R12
+loop2:
+	ADD R11, R9, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R11, R10, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
+	WORD $0x3cc02128 // ldur q8, [x9, #2]
+	WORD $0x3cc12129 // ldur q9, [x9, #18]
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00152 // ldr q18, [x10, #0]
+	WORD $0x3cc02150 // ldur q16, [x10, #2]
+	WORD $0x3cc12151 // ldur q17, [x10, #18]
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	ADD $34, R9
+	ADD $34, R10
+	SUBS $1, R12
+	BGT loop2
+	MOVD sumsRow+40(FP), R13
+	MOVD R1, R14
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ80Dots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ80Dots4(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0841d // ldr q29, [x0, #528]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	ADD R6, R8, R9
+	MOVD R2, R10
+	ADD R3, R2, R11
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD ahead+64(FP), R12
+	MOVD groups+24(FP), R13
+loop2:
+	ADD R12, R10, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R12, R11, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	WORD $0x3cc02148 // ldur q8, [x10, #2]
+	WORD $0x3cc12149 // ldur q9, [x10, #18]
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00172 // ldr q18, [x11, #0]
+	WORD $0x3cc02170 // ldur q16, [x11, #2]
+	WORD $0x3cc12171 // ldur q17, [x11, #18]
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	ADD $34, R10
+	ADD $34, R11
+	SUBS $1, R13
+	BGT loop2
+	MOVD sumsRow+40(FP), R14
+	MOVD R1, R15
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e27d4d8 // faddp v24.4s, v6.4s, v7.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ80Round(dst *byte, x *float32, steps int)
+TEXT ·neonQ80Round(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc08c0c // ldr q12, [x0, #560]
+	WORD $0x3dc0900d // ldr q13, [x0, #576]
+	WORD $0x3dc0940e // ldr q14, [x0, #592]
+	WORD $0x3dc0980f // ldr q15, [x0, #608]
+	MOVD dst+0(FP), R1
+	MOVD x+8(FP), R2
+	MOVD steps+16(FP), R3
+loop1:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x3dc00040 // ldr q0, [x2, #0]
+	WORD $0x4ea0f809 // fabs v9.4s, v0.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x4ea0f869 // fabs v9.4s, v3.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01044 // ldr q4, [x2, #64]
+	WORD $0x4ea0f889 // fabs v9.4s, v4.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01445 // ldr q5, [x2, #80]
+	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01846 // ldr q6, [x2, #96]
+	WORD $0x4ea0f8c9 // fabs v9.4s, v6.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01c47 // ldr q7, [x2, #112]
+	WORD $0x4ea0f8e9 // fabs v9.4s, v7.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e2cfd0a // fdiv v10.4s, v8.4s, v12.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	WORD $0x6e28fd89 // fdiv v9.4s, v12.4s, v8.4s
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e021800 // uzp1 v0.16b, v0.16b, v2.16b
+	WORD $0x4e8e940b // sdot v11.4s, v0.16b, v14.16b
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
+	WORD $0x4e061884 // uzp1 v4.16b, v4.16b, v6.16b
+	WORD $0x4e8e948b // sdot v11.4s, v4.16b, v14.16b
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800424 // str q4, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	ADD $64, R1
+	ADD $128, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ80Unpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+TEXT ·neonQ80Unpack(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0841d // ldr q29, [x0, #528]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD dst+0(FP), R1
+	MOVD weights+8(FP), R2
+	MOVD cols+24(FP), R3
+loop1:
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD ahead+48(FP), R6
+	MOVD groups+16(FP), R7
+loop2:
+	ADD R6, R5, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0x3dc000a2 // ldr q2, [x5, #0]
+	WORD $0x3cc020a0 // ldur q0, [x5, #2]
+	WORD $0x3cc120a1 // ldur q1, [x5, #18]
+	WORD $0x4e020442 // dup v2.8h, v2.h[0]
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	ADD $34, R5
+	SUBS $1, R7
+	BGT loop2
+	MOVD dstRow+32(FP), R8
+	ADD R8, R1
+	MOVD stride+40(FP), R9
+	ADD R9, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ80Tile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+TEXT ·neonQ80Tile(SB), NOSPLIT, $0-49
+	MOVD x+8(FP), R0
+	MOVD xRow+40(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD c+0(FP), R5
+	MOVD cRow+32(FP), R6
+	MOVD panel+16(FP), R7
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVBU accumulate+48(FP), R8
+	CBZ R8, skip1
+	MOVD R5, R9
+	WORD $0x3dc00120 // ldr q0, [x9, #0]
+	WORD $0x3dc00521 // ldr q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00122 // ldr q2, [x9, #0]
+	WORD $0x3dc00523 // ldr q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
+	WORD $0x3dc00527 // ldr q7, [x9, #16]
+skip1:
+	MOVD groups+24(FP), R8
+loop2:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc00051 // ldr q17, [x2, #0]
+	WORD $0x3dc00072 // ldr q18, [x3, #0]
+	WORD $0x3dc00093 // ldr q19, [x4, #0]
+	WORD $0x3dc000f8 // ldr q24, [x7, #0]
+	WORD $0x3dc004f9 // ldr q25, [x7, #16]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc010f8 // ldr q24, [x7, #64]
+	WORD $0x3dc014f9 // ldr q25, [x7, #80]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc018f8 // ldr q24, [x7, #96]
+	WORD $0x3dc01cf9 // ldr q25, [x7, #112]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc00451 // ldr q17, [x2, #16]
+	WORD $0x3dc00472 // ldr q18, [x3, #16]
+	WORD $0x3dc00493 // ldr q19, [x4, #16]
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x3dc024f9 // ldr q25, [x7, #144]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x3dc02cf9 // ldr q25, [x7, #176]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc030f8 // ldr q24, [x7, #192]
+	WORD $0x3dc034f9 // ldr q25, [x7, #208]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc038f8 // ldr q24, [x7, #224]
+	WORD $0x3dc03cf9 // ldr q25, [x7, #240]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc00851 // ldr q17, [x2, #32]
+	WORD $0x3dc00872 // ldr q18, [x3, #32]
+	WORD $0x3dc00893 // ldr q19, [x4, #32]
+	WORD $0x3dc040f8 // ldr q24, [x7, #256]
+	WORD $0x3dc044f9 // ldr q25, [x7, #272]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4f90931c // fmul v28.4s, v24.4s, v16.s[0]
+	WORD $0x4e3ccd00 // fmla v0.4s, v8.4s, v28.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4f90933c // fmul v28.4s, v25.4s, v16.s[0]
+	WORD $0x4e3ccd21 // fmla v1.4s, v9.4s, v28.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f91931c // fmul v28.4s, v24.4s, v17.s[0]
+	WORD $0x4e3ccd42 // fmla v2.4s, v10.4s, v28.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f91933c // fmul v28.4s, v25.4s, v17.s[0]
+	WORD $0x4e3ccd63 // fmla v3.4s, v11.4s, v28.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f92931c // fmul v28.4s, v24.4s, v18.s[0]
+	WORD $0x4e3ccd84 // fmla v4.4s, v12.4s, v28.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f92933c // fmul v28.4s, v25.4s, v18.s[0]
+	WORD $0x4e3ccda5 // fmla v5.4s, v13.4s, v28.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f93931c // fmul v28.4s, v24.4s, v19.s[0]
+	WORD $0x4e3ccdc6 // fmla v6.4s, v14.4s, v28.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f93933c // fmul v28.4s, v25.4s, v19.s[0]
+	WORD $0x4e3ccde7 // fmla v7.4s, v15.4s, v28.4s
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $384, R7
+	SUBS $1, R8
+	BGT loop2
+	MOVD R5, R9
+	WORD $0x3d800120 // str q0, [x9, #0]
+	WORD $0x3d800521 // str q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800122 // str q2, [x9, #0]
+	WORD $0x3d800523 // str q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800124 // str q4, [x9, #0]
+	WORD $0x3d800525 // str q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800126 // str q6, [x9, #0]
+	WORD $0x3d800527 // str q7, [x9, #16]
+	RET
+
+// func neonQ40Dots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ40Dots1(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	MOVD R2, R7
+	ADD R3, R2, R8
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD ahead+64(FP), R9
+	MOVD groups+24(FP), R10
+loop2:
+	ADD R9, R7, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R9, R8, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0x3dc000ea // ldr q10, [x7, #0]
+	WORD $0x3cc020e9 // ldur q9, [x7, #2]
+	WORD $0x4e3c1d28 // and v8.16b, v9.16b, v28.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00112 // ldr q18, [x8, #0]
+	WORD $0x3cc02111 // ldur q17, [x8, #2]
+	WORD $0x4e3c1e30 // and v16.16b, v17.16b, v28.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	ADD $18, R7
+	ADD $18, R8
+	SUBS $1, R10
+	BGT loop2
+	MOVD sumsRow+40(FP), R11
+	MOVD R1, R12
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd400199 // ldr d25, [x12, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd000198 // str d24, [x12, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ40Dots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ40Dots2(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	MOVD R2, R8
+	ADD R3, R2, R9
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD ahead+64(FP), R10
+	MOVD groups+24(FP), R11
+loop2:
+	ADD R10, R8, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R10, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	WORD $0x3cc02109 // ldur q9, [x8, #2]
+	WORD $0x4e3c1d28 // and v8.16b, v9.16b, v28.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00132 // ldr q18, [x9, #0]
+	WORD $0x3cc02131 // ldur q17, [x9, #2]
+	WORD $0x4e3c1e30 // and v16.16b, v17.16b, v28.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	ADD $18, R8
+	ADD $18, R9
+	SUBS $1, R11
+	BGT loop2
+	MOVD sumsRow+40(FP), R12
+	MOVD R1, R13
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD R12, R13
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ40Dots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ40Dots3(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	MOVD R2, R9
+	ADD R3, R2, R10
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVD ahead+64(FP), R11
+	MOVD groups+24(FP), R12
+loop2:
+	ADD R11, R9, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R11, R10, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
+	WORD $0x3cc02129 // ldur q9, [x9, #2]
+	WORD $0x4e3c1d28 // and v8.16b, v9.16b, v28.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00152 // ldr q18, [x10, #0]
+	WORD $0x3cc02151 // ldur q17, [x10, #2]
+	WORD $0x4e3c1e30 // and v16.16b, v17.16b, v28.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	ADD $18, R9
+	ADD $18, R10
+	SUBS $1, R12
+	BGT loop2
+	MOVD sumsRow+40(FP), R13
+	MOVD R1, R14
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ40Dots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ40Dots4(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	ADD R6, R8, R9
+	MOVD R2, R10
+	ADD R3, R2, R11
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD ahead+64(FP), R12
+	MOVD groups+24(FP), R13
+loop2:
+	ADD R12, R10, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R12, R11, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	WORD $0x3cc02149 // ldur q9, [x10, #2]
+	WORD $0x4e3c1d28 // and v8.16b, v9.16b, v28.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00172 // ldr q18, [x11, #0]
+	WORD $0x3cc02171 // ldur q17, [x11, #2]
+	WORD $0x4e3c1e30 // and v16.16b, v17.16b, v28.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	ADD $18, R10
+	ADD $18, R11
+	SUBS $1, R13
+	BGT loop2
+	MOVD sumsRow+40(FP), R14
+	MOVD R1, R15
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e27d4d8 // faddp v24.4s, v6.4s, v7.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ40Round(dst *byte, x *float32, steps int)
+TEXT ·neonQ40Round(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc08c0c // ldr q12, [x0, #560]
+	WORD $0x3dc0900d // ldr q13, [x0, #576]
+	WORD $0x3dc09c0e // ldr q14, [x0, #624]
+	WORD $0x3dc0980f // ldr q15, [x0, #608]
+	MOVD dst+0(FP), R1
+	MOVD x+8(FP), R2
+	MOVD steps+16(FP), R3
+loop1:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x3dc00040 // ldr q0, [x2, #0]
+	WORD $0x4ea0f809 // fabs v9.4s, v0.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x4ea0f869 // fabs v9.4s, v3.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01044 // ldr q4, [x2, #64]
+	WORD $0x4ea0f889 // fabs v9.4s, v4.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01445 // ldr q5, [x2, #80]
+	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01846 // ldr q6, [x2, #96]
+	WORD $0x4ea0f8c9 // fabs v9.4s, v6.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01c47 // ldr q7, [x2, #112]
+	WORD $0x4ea0f8e9 // fabs v9.4s, v7.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e2cfd0a // fdiv v10.4s, v8.4s, v12.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	WORD $0x6e28fd89 // fdiv v9.4s, v12.4s, v8.4s
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e021800 // uzp1 v0.16b, v0.16b, v2.16b
+	WORD $0x4e8e940b // sdot v11.4s, v0.16b, v14.16b
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
+	WORD $0x4e061884 // uzp1 v4.16b, v4.16b, v6.16b
+	WORD $0x4e8e948b // sdot v11.4s, v4.16b, v14.16b
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800424 // str q4, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	ADD $64, R1
+	ADD $128, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ40Unpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+TEXT ·neonQ40Unpack(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD dst+0(FP), R1
+	MOVD weights+8(FP), R2
+	MOVD cols+24(FP), R3
+loop1:
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD ahead+48(FP), R6
+	MOVD groups+16(FP), R7
+loop2:
+	ADD R6, R5, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0x3dc000a2 // ldr q2, [x5, #0]
+	WORD $0x3cc020a1 // ldur q1, [x5, #2]
+	WORD $0x4e3c1c20 // and v0.16b, v1.16b, v28.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x4e020442 // dup v2.8h, v2.h[0]
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	ADD $18, R5
+	SUBS $1, R7
+	BGT loop2
+	MOVD dstRow+32(FP), R8
+	ADD R8, R1
+	MOVD stride+40(FP), R9
+	ADD R9, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ40Tile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+TEXT ·neonQ40Tile(SB), NOSPLIT, $0-49
+	MOVD x+8(FP), R0
+	MOVD xRow+40(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD c+0(FP), R5
+	MOVD cRow+32(FP), R6
+	MOVD panel+16(FP), R7
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVBU accumulate+48(FP), R8
+	CBZ R8, skip1
+	MOVD R5, R9
+	WORD $0x3dc00120 // ldr q0, [x9, #0]
+	WORD $0x3dc00521 // ldr q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00122 // ldr q2, [x9, #0]
+	WORD $0x3dc00523 // ldr q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
+	WORD $0x3dc00527 // ldr q7, [x9, #16]
+skip1:
+	MOVD groups+24(FP), R8
+loop2:
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c51 // ldr q17, [x2, #48]
+	WORD $0x3dc00c72 // ldr q18, [x3, #48]
+	WORD $0x3dc00c93 // ldr q19, [x4, #48]
+	WORD $0x4e040608 // dup v8.4s, v16.s[0]
+	WORD $0x4e040609 // dup v9.4s, v16.s[0]
+	WORD $0x4e04062a // dup v10.4s, v17.s[0]
+	WORD $0x4e04062b // dup v11.4s, v17.s[0]
+	WORD $0x4e04064c // dup v12.4s, v18.s[0]
+	WORD $0x4e04064d // dup v13.4s, v18.s[0]
+	WORD $0x4e04066e // dup v14.4s, v19.s[0]
+	WORD $0x4e04066f // dup v15.4s, v19.s[0]
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc00051 // ldr q17, [x2, #0]
+	WORD $0x3dc00072 // ldr q18, [x3, #0]
+	WORD $0x3dc00093 // ldr q19, [x4, #0]
+	WORD $0x3dc000f8 // ldr q24, [x7, #0]
+	WORD $0x3dc004f9 // ldr q25, [x7, #16]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc010f8 // ldr q24, [x7, #64]
+	WORD $0x3dc014f9 // ldr q25, [x7, #80]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc018f8 // ldr q24, [x7, #96]
+	WORD $0x3dc01cf9 // ldr q25, [x7, #112]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc00451 // ldr q17, [x2, #16]
+	WORD $0x3dc00472 // ldr q18, [x3, #16]
+	WORD $0x3dc00493 // ldr q19, [x4, #16]
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x3dc024f9 // ldr q25, [x7, #144]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x3dc02cf9 // ldr q25, [x7, #176]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc030f8 // ldr q24, [x7, #192]
+	WORD $0x3dc034f9 // ldr q25, [x7, #208]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc038f8 // ldr q24, [x7, #224]
+	WORD $0x3dc03cf9 // ldr q25, [x7, #240]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc00851 // ldr q17, [x2, #32]
+	WORD $0x3dc00872 // ldr q18, [x3, #32]
+	WORD $0x3dc00893 // ldr q19, [x4, #32]
+	WORD $0x3dc040f8 // ldr q24, [x7, #256]
+	WORD $0x3dc044f9 // ldr q25, [x7, #272]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4f90931c // fmul v28.4s, v24.4s, v16.s[0]
+	WORD $0x4e3ccd00 // fmla v0.4s, v8.4s, v28.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4f90933c // fmul v28.4s, v25.4s, v16.s[0]
+	WORD $0x4e3ccd21 // fmla v1.4s, v9.4s, v28.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f91931c // fmul v28.4s, v24.4s, v17.s[0]
+	WORD $0x4e3ccd42 // fmla v2.4s, v10.4s, v28.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f91933c // fmul v28.4s, v25.4s, v17.s[0]
+	WORD $0x4e3ccd63 // fmla v3.4s, v11.4s, v28.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f92931c // fmul v28.4s, v24.4s, v18.s[0]
+	WORD $0x4e3ccd84 // fmla v4.4s, v12.4s, v28.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f92933c // fmul v28.4s, v25.4s, v18.s[0]
+	WORD $0x4e3ccda5 // fmla v5.4s, v13.4s, v28.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f93931c // fmul v28.4s, v24.4s, v19.s[0]
+	WORD $0x4e3ccdc6 // fmla v6.4s, v14.4s, v28.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f93933c // fmul v28.4s, v25.4s, v19.s[0]
+	WORD $0x4e3ccde7 // fmla v7.4s, v15.4s, v28.4s
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $384, R7
+	SUBS $1, R8
+	BGT loop2
+	MOVD R5, R9
+	WORD $0x3d800120 // str q0, [x9, #0]
+	WORD $0x3d800521 // str q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800122 // str q2, [x9, #0]
+	WORD $0x3d800523 // str q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800124 // str q4, [x9, #0]
+	WORD $0x3d800525 // str q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800126 // str q6, [x9, #0]
+	WORD $0x3d800527 // str q7, [x9, #16]
+	RET
+
+// func neonQ50Dots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ50Dots1(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	MOVD R2, R7
+	ADD R3, R2, R8
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD ahead+64(FP), R9
+	MOVD groups+24(FP), R10
+loop2:
+	ADD R9, R7, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	ADD R9, R8, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0x3dc000ea // ldr q10, [x7, #0]
+	WORD $0x3cc060e9 // ldur q9, [x7, #6]
+	WORD $0x4e3c1d28 // and v8.16b, v9.16b, v28.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180158 // tbl v24.16b, {v10.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180158 // tbl v24.16b, {v10.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00112 // ldr q18, [x8, #0]
+	WORD $0x3cc06111 // ldur q17, [x8, #6]
+	WORD $0x4e3c1e30 // and v16.16b, v17.16b, v28.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180258 // tbl v24.16b, {v18.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180258 // tbl v24.16b, {v18.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	ADD $22, R7
+	ADD $22, R8
+	SUBS $1, R10
+	BGT loop2
+	MOVD sumsRow+40(FP), R11
+	MOVD R1, R12
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd400199 // ldr d25, [x12, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd000198 // str d24, [x12, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ50Dots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ50Dots2(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	MOVD R2, R8
+	ADD R3, R2, R9
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD ahead+64(FP), R10
+	MOVD groups+24(FP), R11
+loop2:
+	ADD R10, R8, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	ADD R10, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0x3dc0010a // ldr q10, [x8, #0]
+	WORD $0x3cc06109 // ldur q9, [x8, #6]
+	WORD $0x4e3c1d28 // and v8.16b, v9.16b, v28.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180158 // tbl v24.16b, {v10.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180158 // tbl v24.16b, {v10.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00132 // ldr q18, [x9, #0]
+	WORD $0x3cc06131 // ldur q17, [x9, #6]
+	WORD $0x4e3c1e30 // and v16.16b, v17.16b, v28.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180258 // tbl v24.16b, {v18.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180258 // tbl v24.16b, {v18.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	ADD $22, R8
+	ADD $22, R9
+	SUBS $1, R11
+	BGT loop2
+	MOVD sumsRow+40(FP), R12
+	MOVD R1, R13
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD R12, R13
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ50Dots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ50Dots3(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	MOVD R2, R9
+	ADD R3, R2, R10
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVD ahead+64(FP), R11
+	MOVD groups+24(FP), R12
+loop2:
+	ADD R11, R9, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	ADD R11, R10, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0x3dc0012a // ldr q10, [x9, #0]
+	WORD $0x3cc06129 // ldur q9, [x9, #6]
+	WORD $0x4e3c1d28 // and v8.16b, v9.16b, v28.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180158 // tbl v24.16b, {v10.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180158 // tbl v24.16b, {v10.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00152 // ldr q18, [x10, #0]
+	WORD $0x3cc06151 // ldur q17, [x10, #6]
+	WORD $0x4e3c1e30 // and v16.16b, v17.16b, v28.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180258 // tbl v24.16b, {v18.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180258 // tbl v24.16b, {v18.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	ADD $22, R9
+	ADD $22, R10
+	SUBS $1, R12
+	BGT loop2
+	MOVD sumsRow+40(FP), R13
+	MOVD R1, R14
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ50Dots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ50Dots4(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	ADD R6, R8, R9
+	MOVD R2, R10
+	ADD R3, R2, R11
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD ahead+64(FP), R12
+	MOVD groups+24(FP), R13
+loop2:
+	ADD R12, R10, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	ADD R12, R11, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0x3dc0014a // ldr q10, [x10, #0]
+	WORD $0x3cc06149 // ldur q9, [x10, #6]
+	WORD $0x4e3c1d28 // and v8.16b, v9.16b, v28.16b
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180158 // tbl v24.16b, {v10.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180158 // tbl v24.16b, {v10.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e02054a // dup v10.8h, v10.h[0]
+	WORD $0x0e21794a // fcvtl v10.4s, v10.4h
+	WORD $0x3dc00172 // ldr q18, [x11, #0]
+	WORD $0x3cc06171 // ldur q17, [x11, #6]
+	WORD $0x4e3c1e30 // and v16.16b, v17.16b, v28.16b
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180258 // tbl v24.16b, {v18.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180258 // tbl v24.16b, {v18.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e020652 // dup v18.8h, v18.h[0]
+	WORD $0x0e217a52 // fcvtl v18.4s, v18.4h
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	ADD $22, R10
+	ADD $22, R11
+	SUBS $1, R13
+	BGT loop2
+	MOVD sumsRow+40(FP), R14
+	MOVD R1, R15
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e27d4d8 // faddp v24.4s, v6.4s, v7.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ50Round(dst *byte, x *float32, steps int)
+TEXT ·neonQ50Round(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc08c0c // ldr q12, [x0, #560]
+	WORD $0x3dc0900d // ldr q13, [x0, #576]
+	WORD $0x3dc0840e // ldr q14, [x0, #528]
+	WORD $0x3dc0980f // ldr q15, [x0, #608]
+	MOVD dst+0(FP), R1
+	MOVD x+8(FP), R2
+	MOVD steps+16(FP), R3
+loop1:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x3dc00040 // ldr q0, [x2, #0]
+	WORD $0x4ea0f809 // fabs v9.4s, v0.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x4ea0f869 // fabs v9.4s, v3.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01044 // ldr q4, [x2, #64]
+	WORD $0x4ea0f889 // fabs v9.4s, v4.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01445 // ldr q5, [x2, #80]
+	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01846 // ldr q6, [x2, #96]
+	WORD $0x4ea0f8c9 // fabs v9.4s, v6.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01c47 // ldr q7, [x2, #112]
+	WORD $0x4ea0f8e9 // fabs v9.4s, v7.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e2cfd0a // fdiv v10.4s, v8.4s, v12.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	WORD $0x6e28fd89 // fdiv v9.4s, v12.4s, v8.4s
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e021800 // uzp1 v0.16b, v0.16b, v2.16b
+	WORD $0x4e8e940b // sdot v11.4s, v0.16b, v14.16b
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
+	WORD $0x4e061884 // uzp1 v4.16b, v4.16b, v6.16b
+	WORD $0x4e8e948b // sdot v11.4s, v4.16b, v14.16b
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800424 // str q4, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	ADD $64, R1
+	ADD $128, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ50Unpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+TEXT ·neonQ50Unpack(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD dst+0(FP), R1
+	MOVD weights+8(FP), R2
+	MOVD cols+24(FP), R3
+loop1:
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD ahead+48(FP), R6
+	MOVD groups+16(FP), R7
+loop2:
+	ADD R6, R5, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0x3dc000a2 // ldr q2, [x5, #0]
+	WORD $0x3cc060a1 // ldur q1, [x5, #6]
+	WORD $0x4e3c1c20 // and v0.16b, v1.16b, v28.16b
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x3dc0a418 // ldr q24, [x0, #656]
+	WORD $0x4e180058 // tbl v24.16b, {v2.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc0a818 // ldr q24, [x0, #672]
+	WORD $0x4e180058 // tbl v24.16b, {v2.16b}, v24.16b
+	WORD $0x4e3e8f18 // cmtst v24.16b, v24.16b, v30.16b
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e020442 // dup v2.8h, v2.h[0]
+	WORD $0x0e217842 // fcvtl v2.4s, v2.4h
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	ADD $22, R5
+	SUBS $1, R7
+	BGT loop2
+	MOVD dstRow+32(FP), R8
+	ADD R8, R1
+	MOVD stride+40(FP), R9
+	ADD R9, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ50Tile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+TEXT ·neonQ50Tile(SB), NOSPLIT, $0-49
+	MOVD x+8(FP), R0
+	MOVD xRow+40(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD c+0(FP), R5
+	MOVD cRow+32(FP), R6
+	MOVD panel+16(FP), R7
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVBU accumulate+48(FP), R8
+	CBZ R8, skip1
+	MOVD R5, R9
+	WORD $0x3dc00120 // ldr q0, [x9, #0]
+	WORD $0x3dc00521 // ldr q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00122 // ldr q2, [x9, #0]
+	WORD $0x3dc00523 // ldr q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
+	WORD $0x3dc00527 // ldr q7, [x9, #16]
+skip1:
+	MOVD groups+24(FP), R8
+loop2:
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c51 // ldr q17, [x2, #48]
+	WORD $0x3dc00c72 // ldr q18, [x3, #48]
+	WORD $0x3dc00c93 // ldr q19, [x4, #48]
+	WORD $0x4e040608 // dup v8.4s, v16.s[0]
+	WORD $0x4e040609 // dup v9.4s, v16.s[0]
+	WORD $0x4e04062a // dup v10.4s, v17.s[0]
+	WORD $0x4e04062b // dup v11.4s, v17.s[0]
+	WORD $0x4e04064c // dup v12.4s, v18.s[0]
+	WORD $0x4e04064d // dup v13.4s, v18.s[0]
+	WORD $0x4e04066e // dup v14.4s, v19.s[0]
+	WORD $0x4e04066f // dup v15.4s, v19.s[0]
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc00051 // ldr q17, [x2, #0]
+	WORD $0x3dc00072 // ldr q18, [x3, #0]
+	WORD $0x3dc00093 // ldr q19, [x4, #0]
+	WORD $0x3dc000f8 // ldr q24, [x7, #0]
+	WORD $0x3dc004f9 // ldr q25, [x7, #16]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc010f8 // ldr q24, [x7, #64]
+	WORD $0x3dc014f9 // ldr q25, [x7, #80]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc018f8 // ldr q24, [x7, #96]
+	WORD $0x3dc01cf9 // ldr q25, [x7, #112]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc00451 // ldr q17, [x2, #16]
+	WORD $0x3dc00472 // ldr q18, [x3, #16]
+	WORD $0x3dc00493 // ldr q19, [x4, #16]
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x3dc024f9 // ldr q25, [x7, #144]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x3dc02cf9 // ldr q25, [x7, #176]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc030f8 // ldr q24, [x7, #192]
+	WORD $0x3dc034f9 // ldr q25, [x7, #208]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc038f8 // ldr q24, [x7, #224]
+	WORD $0x3dc03cf9 // ldr q25, [x7, #240]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc00851 // ldr q17, [x2, #32]
+	WORD $0x3dc00872 // ldr q18, [x3, #32]
+	WORD $0x3dc00893 // ldr q19, [x4, #32]
+	WORD $0x3dc040f8 // ldr q24, [x7, #256]
+	WORD $0x3dc044f9 // ldr q25, [x7, #272]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4f90931c // fmul v28.4s, v24.4s, v16.s[0]
+	WORD $0x4e3ccd00 // fmla v0.4s, v8.4s, v28.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4f90933c // fmul v28.4s, v25.4s, v16.s[0]
+	WORD $0x4e3ccd21 // fmla v1.4s, v9.4s, v28.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f91931c // fmul v28.4s, v24.4s, v17.s[0]
+	WORD $0x4e3ccd42 // fmla v2.4s, v10.4s, v28.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f91933c // fmul v28.4s, v25.4s, v17.s[0]
+	WORD $0x4e3ccd63 // fmla v3.4s, v11.4s, v28.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f92931c // fmul v28.4s, v24.4s, v18.s[0]
+	WORD $0x4e3ccd84 // fmla v4.4s, v12.4s, v28.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f92933c // fmul v28.4s, v25.4s, v18.s[0]
+	WORD $0x4e3ccda5 // fmla v5.4s, v13.4s, v28.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f93931c // fmul v28.4s, v24.4s, v19.s[0]
+	WORD $0x4e3ccdc6 // fmla v6.4s, v14.4s, v28.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f93933c // fmul v28.4s, v25.4s, v19.s[0]
+	WORD $0x4e3ccde7 // fmla v7.4s, v15.4s, v28.4s
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $384, R7
+	SUBS $1, R8
+	BGT loop2
+	MOVD R5, R9
+	WORD $0x3d800120 // str q0, [x9, #0]
+	WORD $0x3d800521 // str q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800122 // str q2, [x9, #0]
+	WORD $0x3d800523 // str q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800124 // str q4, [x9, #0]
+	WORD $0x3d800525 // str q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800126 // str q6, [x9, #0]
+	WORD $0x3d800527 // str q7, [x9, #16]
+	RET
+
+// func neonQ4KDots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ4KDots1(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	MOVD R2, R7
+	ADD R3, R2, R8
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD ahead+64(FP), R9
+	MOVD groups+24(FP), R10
+loop2:
+	ADD R9, R7, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	WORD $0xf9804160 // prfm pldl1keep, [x11, #128]
+	WORD $0x3dc000f8 // ldr q24, [x7, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4fb891ce // fmul v14.4s, v14.4s, v24.s[1]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fb891ef // fmul v15.4s, v15.4s, v24.s[1]
+	ADD R9, R8, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	WORD $0xf9804160 // prfm pldl1keep, [x11, #128]
+	WORD $0x3dc00118 // ldr q24, [x8, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4fb892d6 // fmul v22.4s, v22.4s, v24.s[1]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4fb892f7 // fmul v23.4s, v23.4s, v24.s[1]
+	WORD $0x3dc004e8 // ldr q8, [x7, #16]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc008e9 // ldr q9, [x7, #32]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e04058a // dup v10.4s, v12.s[0]
+	WORD $0x4e0405cb // dup v11.4s, v14.s[0]
+	WORD $0x3dc00510 // ldr q16, [x8, #16]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00911 // ldr q17, [x8, #32]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e040692 // dup v18.4s, v20.s[0]
+	WORD $0x4e0406d3 // dup v19.4s, v22.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc004e8 // ldr q8, [x7, #16]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc008e9 // ldr q9, [x7, #32]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e0c058a // dup v10.4s, v12.s[1]
+	WORD $0x4e0c05cb // dup v11.4s, v14.s[1]
+	WORD $0x3dc00510 // ldr q16, [x8, #16]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00911 // ldr q17, [x8, #32]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e0c0692 // dup v18.4s, v20.s[1]
+	WORD $0x4e0c06d3 // dup v19.4s, v22.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc00ce8 // ldr q8, [x7, #48]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc010e9 // ldr q9, [x7, #64]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e14058a // dup v10.4s, v12.s[2]
+	WORD $0x4e1405cb // dup v11.4s, v14.s[2]
+	WORD $0x3dc00d10 // ldr q16, [x8, #48]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc01111 // ldr q17, [x8, #64]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e140692 // dup v18.4s, v20.s[2]
+	WORD $0x4e1406d3 // dup v19.4s, v22.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc00ce8 // ldr q8, [x7, #48]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc010e9 // ldr q9, [x7, #64]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e1c058a // dup v10.4s, v12.s[3]
+	WORD $0x4e1c05cb // dup v11.4s, v14.s[3]
+	WORD $0x3dc00d10 // ldr q16, [x8, #48]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc01111 // ldr q17, [x8, #64]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e1c0692 // dup v18.4s, v20.s[3]
+	WORD $0x4e1c06d3 // dup v19.4s, v22.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc014e8 // ldr q8, [x7, #80]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc018e9 // ldr q9, [x7, #96]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e0405aa // dup v10.4s, v13.s[0]
+	WORD $0x4e0405eb // dup v11.4s, v15.s[0]
+	WORD $0x3dc01510 // ldr q16, [x8, #80]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc01911 // ldr q17, [x8, #96]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e0406b2 // dup v18.4s, v21.s[0]
+	WORD $0x4e0406f3 // dup v19.4s, v23.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc014e8 // ldr q8, [x7, #80]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc018e9 // ldr q9, [x7, #96]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e0c05aa // dup v10.4s, v13.s[1]
+	WORD $0x4e0c05eb // dup v11.4s, v15.s[1]
+	WORD $0x3dc01510 // ldr q16, [x8, #80]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc01911 // ldr q17, [x8, #96]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e0c06b2 // dup v18.4s, v21.s[1]
+	WORD $0x4e0c06f3 // dup v19.4s, v23.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc01ce8 // ldr q8, [x7, #112]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc020e9 // ldr q9, [x7, #128]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e1405aa // dup v10.4s, v13.s[2]
+	WORD $0x4e1405eb // dup v11.4s, v15.s[2]
+	WORD $0x3dc01d10 // ldr q16, [x8, #112]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc02111 // ldr q17, [x8, #128]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e1406b2 // dup v18.4s, v21.s[2]
+	WORD $0x4e1406f3 // dup v19.4s, v23.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc01ce8 // ldr q8, [x7, #112]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc020e9 // ldr q9, [x7, #128]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e1c05aa // dup v10.4s, v13.s[3]
+	WORD $0x4e1c05eb // dup v11.4s, v15.s[3]
+	WORD $0x3dc01d10 // ldr q16, [x8, #112]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc02111 // ldr q17, [x8, #128]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e1c06b2 // dup v18.4s, v21.s[3]
+	WORD $0x4e1c06f3 // dup v19.4s, v23.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	ADD $144, R7
+	ADD $144, R8
+	SUBS $8, R10
+	BGT loop2
+	MOVD sumsRow+40(FP), R11
+	MOVD R1, R12
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd400199 // ldr d25, [x12, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd000198 // str d24, [x12, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ4KDots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ4KDots2(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	MOVD R2, R8
+	ADD R3, R2, R9
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD ahead+64(FP), R10
+	MOVD groups+24(FP), R11
+loop2:
+	ADD R10, R8, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xf9802180 // prfm pldl1keep, [x12, #64]
+	WORD $0xf9804180 // prfm pldl1keep, [x12, #128]
+	WORD $0x3dc00118 // ldr q24, [x8, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4fb891ce // fmul v14.4s, v14.4s, v24.s[1]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fb891ef // fmul v15.4s, v15.4s, v24.s[1]
+	ADD R10, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xf9802180 // prfm pldl1keep, [x12, #64]
+	WORD $0xf9804180 // prfm pldl1keep, [x12, #128]
+	WORD $0x3dc00138 // ldr q24, [x9, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4fb892d6 // fmul v22.4s, v22.4s, v24.s[1]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4fb892f7 // fmul v23.4s, v23.4s, v24.s[1]
+	WORD $0x3dc00508 // ldr q8, [x8, #16]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00909 // ldr q9, [x8, #32]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e04058a // dup v10.4s, v12.s[0]
+	WORD $0x4e0405cb // dup v11.4s, v14.s[0]
+	WORD $0x3dc00530 // ldr q16, [x9, #16]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00931 // ldr q17, [x9, #32]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e040692 // dup v18.4s, v20.s[0]
+	WORD $0x4e0406d3 // dup v19.4s, v22.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc00508 // ldr q8, [x8, #16]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00909 // ldr q9, [x8, #32]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e0c058a // dup v10.4s, v12.s[1]
+	WORD $0x4e0c05cb // dup v11.4s, v14.s[1]
+	WORD $0x3dc00530 // ldr q16, [x9, #16]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00931 // ldr q17, [x9, #32]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e0c0692 // dup v18.4s, v20.s[1]
+	WORD $0x4e0c06d3 // dup v19.4s, v22.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc00d08 // ldr q8, [x8, #48]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc01109 // ldr q9, [x8, #64]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e14058a // dup v10.4s, v12.s[2]
+	WORD $0x4e1405cb // dup v11.4s, v14.s[2]
+	WORD $0x3dc00d30 // ldr q16, [x9, #48]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc01131 // ldr q17, [x9, #64]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e140692 // dup v18.4s, v20.s[2]
+	WORD $0x4e1406d3 // dup v19.4s, v22.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc00d08 // ldr q8, [x8, #48]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc01109 // ldr q9, [x8, #64]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e1c058a // dup v10.4s, v12.s[3]
+	WORD $0x4e1c05cb // dup v11.4s, v14.s[3]
+	WORD $0x3dc00d30 // ldr q16, [x9, #48]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc01131 // ldr q17, [x9, #64]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e1c0692 // dup v18.4s, v20.s[3]
+	WORD $0x4e1c06d3 // dup v19.4s, v22.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc01508 // ldr q8, [x8, #80]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc01909 // ldr q9, [x8, #96]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e0405aa // dup v10.4s, v13.s[0]
+	WORD $0x4e0405eb // dup v11.4s, v15.s[0]
+	WORD $0x3dc01530 // ldr q16, [x9, #80]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc01931 // ldr q17, [x9, #96]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e0406b2 // dup v18.4s, v21.s[0]
+	WORD $0x4e0406f3 // dup v19.4s, v23.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc01508 // ldr q8, [x8, #80]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc01909 // ldr q9, [x8, #96]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e0c05aa // dup v10.4s, v13.s[1]
+	WORD $0x4e0c05eb // dup v11.4s, v15.s[1]
+	WORD $0x3dc01530 // ldr q16, [x9, #80]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc01931 // ldr q17, [x9, #96]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e0c06b2 // dup v18.4s, v21.s[1]
+	WORD $0x4e0c06f3 // dup v19.4s, v23.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc01d08 // ldr q8, [x8, #112]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc02109 // ldr q9, [x8, #128]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e1405aa // dup v10.4s, v13.s[2]
+	WORD $0x4e1405eb // dup v11.4s, v15.s[2]
+	WORD $0x3dc01d30 // ldr q16, [x9, #112]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc02131 // ldr q17, [x9, #128]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e1406b2 // dup v18.4s, v21.s[2]
+	WORD $0x4e1406f3 // dup v19.4s, v23.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc01d08 // ldr q8, [x8, #112]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc02109 // ldr q9, [x8, #128]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e1c05aa // dup v10.4s, v13.s[3]
+	WORD $0x4e1c05eb // dup v11.4s, v15.s[3]
+	WORD $0x3dc01d30 // ldr q16, [x9, #112]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc02131 // ldr q17, [x9, #128]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e1c06b2 // dup v18.4s, v21.s[3]
+	WORD $0x4e1c06f3 // dup v19.4s, v23.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	ADD $144, R8
+	ADD $144, R9
+	SUBS $8, R11
+	BGT loop2
+	MOVD sumsRow+40(FP), R12
+	MOVD R1, R13
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD R12, R13
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ4KDots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ4KDots3(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	MOVD R2, R9
+	ADD R3, R2, R10
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVD ahead+64(FP), R11
+	MOVD groups+24(FP), R12
+loop2:
+	ADD R11, R9, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0xf98021a0 // prfm pldl1keep, [x13, #64]
+	WORD $0xf98041a0 // prfm pldl1keep, [x13, #128]
+	WORD $0x3dc00138 // ldr q24, [x9, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4fb891ce // fmul v14.4s, v14.4s, v24.s[1]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fb891ef // fmul v15.4s, v15.4s, v24.s[1]
+	ADD R11, R10, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0xf98021a0 // prfm pldl1keep, [x13, #64]
+	WORD $0xf98041a0 // prfm pldl1keep, [x13, #128]
+	WORD $0x3dc00158 // ldr q24, [x10, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4fb892d6 // fmul v22.4s, v22.4s, v24.s[1]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4fb892f7 // fmul v23.4s, v23.4s, v24.s[1]
+	WORD $0x3dc00528 // ldr q8, [x9, #16]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00929 // ldr q9, [x9, #32]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e04058a // dup v10.4s, v12.s[0]
+	WORD $0x4e0405cb // dup v11.4s, v14.s[0]
+	WORD $0x3dc00550 // ldr q16, [x10, #16]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00951 // ldr q17, [x10, #32]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e040692 // dup v18.4s, v20.s[0]
+	WORD $0x4e0406d3 // dup v19.4s, v22.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc00528 // ldr q8, [x9, #16]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00929 // ldr q9, [x9, #32]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e0c058a // dup v10.4s, v12.s[1]
+	WORD $0x4e0c05cb // dup v11.4s, v14.s[1]
+	WORD $0x3dc00550 // ldr q16, [x10, #16]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00951 // ldr q17, [x10, #32]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e0c0692 // dup v18.4s, v20.s[1]
+	WORD $0x4e0c06d3 // dup v19.4s, v22.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc00d28 // ldr q8, [x9, #48]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc01129 // ldr q9, [x9, #64]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e14058a // dup v10.4s, v12.s[2]
+	WORD $0x4e1405cb // dup v11.4s, v14.s[2]
+	WORD $0x3dc00d50 // ldr q16, [x10, #48]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc01151 // ldr q17, [x10, #64]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e140692 // dup v18.4s, v20.s[2]
+	WORD $0x4e1406d3 // dup v19.4s, v22.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc00d28 // ldr q8, [x9, #48]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc01129 // ldr q9, [x9, #64]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e1c058a // dup v10.4s, v12.s[3]
+	WORD $0x4e1c05cb // dup v11.4s, v14.s[3]
+	WORD $0x3dc00d50 // ldr q16, [x10, #48]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc01151 // ldr q17, [x10, #64]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e1c0692 // dup v18.4s, v20.s[3]
+	WORD $0x4e1c06d3 // dup v19.4s, v22.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc01528 // ldr q8, [x9, #80]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc01929 // ldr q9, [x9, #96]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e0405aa // dup v10.4s, v13.s[0]
+	WORD $0x4e0405eb // dup v11.4s, v15.s[0]
+	WORD $0x3dc01550 // ldr q16, [x10, #80]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc01951 // ldr q17, [x10, #96]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e0406b2 // dup v18.4s, v21.s[0]
+	WORD $0x4e0406f3 // dup v19.4s, v23.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc01528 // ldr q8, [x9, #80]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc01929 // ldr q9, [x9, #96]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e0c05aa // dup v10.4s, v13.s[1]
+	WORD $0x4e0c05eb // dup v11.4s, v15.s[1]
+	WORD $0x3dc01550 // ldr q16, [x10, #80]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc01951 // ldr q17, [x10, #96]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e0c06b2 // dup v18.4s, v21.s[1]
+	WORD $0x4e0c06f3 // dup v19.4s, v23.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc01d28 // ldr q8, [x9, #112]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc02129 // ldr q9, [x9, #128]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e1405aa // dup v10.4s, v13.s[2]
+	WORD $0x4e1405eb // dup v11.4s, v15.s[2]
+	WORD $0x3dc01d50 // ldr q16, [x10, #112]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc02151 // ldr q17, [x10, #128]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e1406b2 // dup v18.4s, v21.s[2]
+	WORD $0x4e1406f3 // dup v19.4s, v23.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc01d28 // ldr q8, [x9, #112]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc02129 // ldr q9, [x9, #128]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e1c05aa // dup v10.4s, v13.s[3]
+	WORD $0x4e1c05eb // dup v11.4s, v15.s[3]
+	WORD $0x3dc01d50 // ldr q16, [x10, #112]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc02151 // ldr q17, [x10, #128]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e1c06b2 // dup v18.4s, v21.s[3]
+	WORD $0x4e1c06f3 // dup v19.4s, v23.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	ADD $144, R9
+	ADD $144, R10
+	SUBS $8, R12
+	BGT loop2
+	MOVD sumsRow+40(FP), R13
+	MOVD R1, R14
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ4KDots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ4KDots4(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	ADD R6, R8, R9
+	MOVD R2, R10
+	ADD R3, R2, R11
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD ahead+64(FP), R12
+	MOVD groups+24(FP), R13
+loop2:
+	ADD R12, R10, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xf98021c0 // prfm pldl1keep, [x14, #64]
+	WORD $0xf98041c0 // prfm pldl1keep, [x14, #128]
+	WORD $0x3dc00158 // ldr q24, [x10, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4fb891ce // fmul v14.4s, v14.4s, v24.s[1]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fb891ef // fmul v15.4s, v15.4s, v24.s[1]
+	ADD R12, R11, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xf98021c0 // prfm pldl1keep, [x14, #64]
+	WORD $0xf98041c0 // prfm pldl1keep, [x14, #128]
+	WORD $0x3dc00178 // ldr q24, [x11, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4fb892d6 // fmul v22.4s, v22.4s, v24.s[1]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4fb892f7 // fmul v23.4s, v23.4s, v24.s[1]
+	WORD $0x3dc00548 // ldr q8, [x10, #16]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00949 // ldr q9, [x10, #32]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e04058a // dup v10.4s, v12.s[0]
+	WORD $0x4e0405cb // dup v11.4s, v14.s[0]
+	WORD $0x3dc00570 // ldr q16, [x11, #16]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00971 // ldr q17, [x11, #32]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e040692 // dup v18.4s, v20.s[0]
+	WORD $0x4e0406d3 // dup v19.4s, v22.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc00548 // ldr q8, [x10, #16]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00949 // ldr q9, [x10, #32]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e0c058a // dup v10.4s, v12.s[1]
+	WORD $0x4e0c05cb // dup v11.4s, v14.s[1]
+	WORD $0x3dc00570 // ldr q16, [x11, #16]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00971 // ldr q17, [x11, #32]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e0c0692 // dup v18.4s, v20.s[1]
+	WORD $0x4e0c06d3 // dup v19.4s, v22.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc00d48 // ldr q8, [x10, #48]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc01149 // ldr q9, [x10, #64]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e14058a // dup v10.4s, v12.s[2]
+	WORD $0x4e1405cb // dup v11.4s, v14.s[2]
+	WORD $0x3dc00d70 // ldr q16, [x11, #48]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc01171 // ldr q17, [x11, #64]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e140692 // dup v18.4s, v20.s[2]
+	WORD $0x4e1406d3 // dup v19.4s, v22.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc00d48 // ldr q8, [x10, #48]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc01149 // ldr q9, [x10, #64]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e1c058a // dup v10.4s, v12.s[3]
+	WORD $0x4e1c05cb // dup v11.4s, v14.s[3]
+	WORD $0x3dc00d70 // ldr q16, [x11, #48]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc01171 // ldr q17, [x11, #64]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e1c0692 // dup v18.4s, v20.s[3]
+	WORD $0x4e1c06d3 // dup v19.4s, v22.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc01548 // ldr q8, [x10, #80]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc01949 // ldr q9, [x10, #96]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e0405aa // dup v10.4s, v13.s[0]
+	WORD $0x4e0405eb // dup v11.4s, v15.s[0]
+	WORD $0x3dc01570 // ldr q16, [x11, #80]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc01971 // ldr q17, [x11, #96]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e0406b2 // dup v18.4s, v21.s[0]
+	WORD $0x4e0406f3 // dup v19.4s, v23.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc01548 // ldr q8, [x10, #80]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc01949 // ldr q9, [x10, #96]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e0c05aa // dup v10.4s, v13.s[1]
+	WORD $0x4e0c05eb // dup v11.4s, v15.s[1]
+	WORD $0x3dc01570 // ldr q16, [x11, #80]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc01971 // ldr q17, [x11, #96]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e0c06b2 // dup v18.4s, v21.s[1]
+	WORD $0x4e0c06f3 // dup v19.4s, v23.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc01d48 // ldr q8, [x10, #112]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc02149 // ldr q9, [x10, #128]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x4e1405aa // dup v10.4s, v13.s[2]
+	WORD $0x4e1405eb // dup v11.4s, v15.s[2]
+	WORD $0x3dc01d70 // ldr q16, [x11, #112]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc02171 // ldr q17, [x11, #128]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x4e1406b2 // dup v18.4s, v21.s[2]
+	WORD $0x4e1406f3 // dup v19.4s, v23.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc01d48 // ldr q8, [x10, #112]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc02149 // ldr q9, [x10, #128]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x4e1c05aa // dup v10.4s, v13.s[3]
+	WORD $0x4e1c05eb // dup v11.4s, v15.s[3]
+	WORD $0x3dc01d70 // ldr q16, [x11, #112]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc02171 // ldr q17, [x11, #128]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x4e1c06b2 // dup v18.4s, v21.s[3]
+	WORD $0x4e1c06f3 // dup v19.4s, v23.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	ADD $144, R10
+	ADD $144, R11
+	SUBS $8, R13
+	BGT loop2
+	MOVD sumsRow+40(FP), R14
+	MOVD R1, R15
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e27d4d8 // faddp v24.4s, v6.4s, v7.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ4KRound(dst *byte, x *float32, steps int)
+TEXT ·neonQ4KRound(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc08c0c // ldr q12, [x0, #560]
+	WORD $0x3dc0900d // ldr q13, [x0, #576]
+	WORD $0x3dc0bc0e // ldr q14, [x0, #752]
+	WORD $0x3dc0980f // ldr q15, [x0, #608]
+	MOVD dst+0(FP), R1
+	MOVD x+8(FP), R2
+	MOVD steps+16(FP), R3
+loop1:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x3dc00040 // ldr q0, [x2, #0]
+	WORD $0x4ea0f809 // fabs v9.4s, v0.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x4ea0f869 // fabs v9.4s, v3.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01044 // ldr q4, [x2, #64]
+	WORD $0x4ea0f889 // fabs v9.4s, v4.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01445 // ldr q5, [x2, #80]
+	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01846 // ldr q6, [x2, #96]
+	WORD $0x4ea0f8c9 // fabs v9.4s, v6.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01c47 // ldr q7, [x2, #112]
+	WORD $0x4ea0f8e9 // fabs v9.4s, v7.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e2cfd0a // fdiv v10.4s, v8.4s, v12.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	WORD $0x6e28fd89 // fdiv v9.4s, v12.4s, v8.4s
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e021800 // uzp1 v0.16b, v0.16b, v2.16b
+	WORD $0x4e8e940b // sdot v11.4s, v0.16b, v14.16b
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
+	WORD $0x4e061884 // uzp1 v4.16b, v4.16b, v6.16b
+	WORD $0x4e8e948b // sdot v11.4s, v4.16b, v14.16b
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800424 // str q4, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	ADD $64, R1
+	ADD $128, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ4KUnpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+TEXT ·neonQ4KUnpack(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0941d // ldr q29, [x0, #592]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD dst+0(FP), R1
+	MOVD weights+8(FP), R2
+	MOVD cols+24(FP), R3
+loop1:
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD ahead+48(FP), R6
+	MOVD groups+16(FP), R7
+loop2:
+	ADD R6, R5, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0xf9802100 // prfm pldl1keep, [x8, #64]
+	WORD $0xf9804100 // prfm pldl1keep, [x8, #128]
+	WORD $0x3dc000b8 // ldr q24, [x5, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a744 // sxtl v4.4s, v26.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4f989084 // fmul v4.4s, v4.4s, v24.s[0]
+	WORD $0x4f10a745 // sxtl2 v5.4s, v26.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f9890a5 // fmul v5.4s, v5.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a746 // sxtl v6.4s, v26.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4fb890c6 // fmul v6.4s, v6.4s, v24.s[1]
+	WORD $0x4f10a747 // sxtl2 v7.4s, v26.8h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4fb890e7 // fmul v7.4s, v7.4s, v24.s[1]
+	WORD $0x3dc004a0 // ldr q0, [x5, #16]
+	WORD $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD $0x3dc008a1 // ldr q1, [x5, #32]
+	WORD $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD $0x4e040482 // dup v2.4s, v4.s[0]
+	WORD $0x4e0404c3 // dup v3.4s, v6.s[0]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc004a0 // ldr q0, [x5, #16]
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
+	WORD $0x3dc008a1 // ldr q1, [x5, #32]
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x4e0c0482 // dup v2.4s, v4.s[1]
+	WORD $0x4e0c04c3 // dup v3.4s, v6.s[1]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc00ca0 // ldr q0, [x5, #48]
+	WORD $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD $0x3dc010a1 // ldr q1, [x5, #64]
+	WORD $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD $0x4e140482 // dup v2.4s, v4.s[2]
+	WORD $0x4e1404c3 // dup v3.4s, v6.s[2]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc00ca0 // ldr q0, [x5, #48]
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
+	WORD $0x3dc010a1 // ldr q1, [x5, #64]
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x4e1c0482 // dup v2.4s, v4.s[3]
+	WORD $0x4e1c04c3 // dup v3.4s, v6.s[3]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc014a0 // ldr q0, [x5, #80]
+	WORD $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD $0x3dc018a1 // ldr q1, [x5, #96]
+	WORD $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD $0x4e0404a2 // dup v2.4s, v5.s[0]
+	WORD $0x4e0404e3 // dup v3.4s, v7.s[0]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc014a0 // ldr q0, [x5, #80]
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
+	WORD $0x3dc018a1 // ldr q1, [x5, #96]
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x4e0c04a2 // dup v2.4s, v5.s[1]
+	WORD $0x4e0c04e3 // dup v3.4s, v7.s[1]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc01ca0 // ldr q0, [x5, #112]
+	WORD $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD $0x3dc020a1 // ldr q1, [x5, #128]
+	WORD $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD $0x4e1404a2 // dup v2.4s, v5.s[2]
+	WORD $0x4e1404e3 // dup v3.4s, v7.s[2]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc01ca0 // ldr q0, [x5, #112]
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
+	WORD $0x3dc020a1 // ldr q1, [x5, #128]
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x4e1c04a2 // dup v2.4s, v5.s[3]
+	WORD $0x4e1c04e3 // dup v3.4s, v7.s[3]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	ADD $144, R5
+	SUBS $8, R7
+	BGT loop2
+	MOVD dstRow+32(FP), R8
+	ADD R8, R1
+	MOVD stride+40(FP), R9
+	ADD R9, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ4KTile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+TEXT ·neonQ4KTile(SB), NOSPLIT, $0-49
+	MOVD x+8(FP), R0
+	MOVD xRow+40(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD c+0(FP), R5
+	MOVD cRow+32(FP), R6
+	MOVD panel+16(FP), R7
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVBU accumulate+48(FP), R8
+	CBZ R8, skip1
+	MOVD R5, R9
+	WORD $0x3dc00120 // ldr q0, [x9, #0]
+	WORD $0x3dc00521 // ldr q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00122 // ldr q2, [x9, #0]
+	WORD $0x3dc00523 // ldr q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
+	WORD $0x3dc00527 // ldr q7, [x9, #16]
+skip1:
+	MOVD groups+24(FP), R8
+loop2:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc00051 // ldr q17, [x2, #0]
+	WORD $0x3dc00072 // ldr q18, [x3, #0]
+	WORD $0x3dc00093 // ldr q19, [x4, #0]
+	WORD $0x3dc000f8 // ldr q24, [x7, #0]
+	WORD $0x3dc004f9 // ldr q25, [x7, #16]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc010f8 // ldr q24, [x7, #64]
+	WORD $0x3dc014f9 // ldr q25, [x7, #80]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc018f8 // ldr q24, [x7, #96]
+	WORD $0x3dc01cf9 // ldr q25, [x7, #112]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc00451 // ldr q17, [x2, #16]
+	WORD $0x3dc00472 // ldr q18, [x3, #16]
+	WORD $0x3dc00493 // ldr q19, [x4, #16]
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x3dc024f9 // ldr q25, [x7, #144]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x3dc02cf9 // ldr q25, [x7, #176]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc030f8 // ldr q24, [x7, #192]
+	WORD $0x3dc034f9 // ldr q25, [x7, #208]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc038f8 // ldr q24, [x7, #224]
+	WORD $0x3dc03cf9 // ldr q25, [x7, #240]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc00851 // ldr q17, [x2, #32]
+	WORD $0x3dc00872 // ldr q18, [x3, #32]
+	WORD $0x3dc00893 // ldr q19, [x4, #32]
+	WORD $0x3dc040f8 // ldr q24, [x7, #256]
+	WORD $0x3dc044f9 // ldr q25, [x7, #272]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4f90931c // fmul v28.4s, v24.4s, v16.s[0]
+	WORD $0x4e3ccd00 // fmla v0.4s, v8.4s, v28.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4f90933c // fmul v28.4s, v25.4s, v16.s[0]
+	WORD $0x4e3ccd21 // fmla v1.4s, v9.4s, v28.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f91931c // fmul v28.4s, v24.4s, v17.s[0]
+	WORD $0x4e3ccd42 // fmla v2.4s, v10.4s, v28.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f91933c // fmul v28.4s, v25.4s, v17.s[0]
+	WORD $0x4e3ccd63 // fmla v3.4s, v11.4s, v28.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f92931c // fmul v28.4s, v24.4s, v18.s[0]
+	WORD $0x4e3ccd84 // fmla v4.4s, v12.4s, v28.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f92933c // fmul v28.4s, v25.4s, v18.s[0]
+	WORD $0x4e3ccda5 // fmla v5.4s, v13.4s, v28.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f93931c // fmul v28.4s, v24.4s, v19.s[0]
+	WORD $0x4e3ccdc6 // fmla v6.4s, v14.4s, v28.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f93933c // fmul v28.4s, v25.4s, v19.s[0]
+	WORD $0x4e3ccde7 // fmla v7.4s, v15.4s, v28.4s
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c51 // ldr q17, [x2, #48]
+	WORD $0x3dc00c72 // ldr q18, [x3, #48]
+	WORD $0x3dc00c93 // ldr q19, [x4, #48]
+	WORD $0x3dc048f8 // ldr q24, [x7, #288]
+	WORD $0x3dc04cf9 // ldr q25, [x7, #304]
+	WORD $0x4f901300 // fmla v0.4s, v24.4s, v16.s[0]
+	WORD $0x4f901321 // fmla v1.4s, v25.4s, v16.s[0]
+	WORD $0x4f911302 // fmla v2.4s, v24.4s, v17.s[0]
+	WORD $0x4f911323 // fmla v3.4s, v25.4s, v17.s[0]
+	WORD $0x4f921304 // fmla v4.4s, v24.4s, v18.s[0]
+	WORD $0x4f921325 // fmla v5.4s, v25.4s, v18.s[0]
+	WORD $0x4f931306 // fmla v6.4s, v24.4s, v19.s[0]
+	WORD $0x4f931327 // fmla v7.4s, v25.4s, v19.s[0]
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $384, R7
+	SUBS $1, R8
+	BGT loop2
+	MOVD R5, R9
+	WORD $0x3d800120 // str q0, [x9, #0]
+	WORD $0x3d800521 // str q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800122 // str q2, [x9, #0]
+	WORD $0x3d800523 // str q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800124 // str q4, [x9, #0]
+	WORD $0x3d800525 // str q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800126 // str q6, [x9, #0]
+	WORD $0x3d800527 // str q7, [x9, #16]
+	RET
+
+// func neonQ5KDots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ5KDots1(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	MOVD R2, R7
+	ADD R3, R2, R8
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD ahead+64(FP), R9
+	MOVD groups+24(FP), R10
+loop2:
+	ADD R9, R7, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	WORD $0xf9804160 // prfm pldl1keep, [x11, #128]
+	WORD $0x3dc000f8 // ldr q24, [x7, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4fb891ce // fmul v14.4s, v14.4s, v24.s[1]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fb891ef // fmul v15.4s, v15.4s, v24.s[1]
+	ADD R9, R8, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	WORD $0xf9804160 // prfm pldl1keep, [x11, #128]
+	WORD $0x3dc00118 // ldr q24, [x8, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4fb892d6 // fmul v22.4s, v22.4s, v24.s[1]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4fb892f7 // fmul v23.4s, v23.4s, v24.s[1]
+	WORD $0x3dc00ce8 // ldr q8, [x7, #48]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc004f8 // ldr q24, [x7, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc010e9 // ldr q9, [x7, #64]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e04058a // dup v10.4s, v12.s[0]
+	WORD $0x4e0405cb // dup v11.4s, v14.s[0]
+	WORD $0x3dc00d10 // ldr q16, [x8, #48]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01111 // ldr q17, [x8, #64]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e040692 // dup v18.4s, v20.s[0]
+	WORD $0x4e0406d3 // dup v19.4s, v22.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc00ce8 // ldr q8, [x7, #48]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc004f8 // ldr q24, [x7, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc010e9 // ldr q9, [x7, #64]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0c058a // dup v10.4s, v12.s[1]
+	WORD $0x4e0c05cb // dup v11.4s, v14.s[1]
+	WORD $0x3dc00d10 // ldr q16, [x8, #48]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01111 // ldr q17, [x8, #64]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0c0692 // dup v18.4s, v20.s[1]
+	WORD $0x4e0c06d3 // dup v19.4s, v22.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc014e8 // ldr q8, [x7, #80]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc004f8 // ldr q24, [x7, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc018e9 // ldr q9, [x7, #96]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e14058a // dup v10.4s, v12.s[2]
+	WORD $0x4e1405cb // dup v11.4s, v14.s[2]
+	WORD $0x3dc01510 // ldr q16, [x8, #80]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01911 // ldr q17, [x8, #96]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e140692 // dup v18.4s, v20.s[2]
+	WORD $0x4e1406d3 // dup v19.4s, v22.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc014e8 // ldr q8, [x7, #80]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc004f8 // ldr q24, [x7, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc018e9 // ldr q9, [x7, #96]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1c058a // dup v10.4s, v12.s[3]
+	WORD $0x4e1c05cb // dup v11.4s, v14.s[3]
+	WORD $0x3dc01510 // ldr q16, [x8, #80]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01911 // ldr q17, [x8, #96]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1c0692 // dup v18.4s, v20.s[3]
+	WORD $0x4e1c06d3 // dup v19.4s, v22.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc01ce8 // ldr q8, [x7, #112]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc004f8 // ldr q24, [x7, #16]
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc020e9 // ldr q9, [x7, #128]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0405aa // dup v10.4s, v13.s[0]
+	WORD $0x4e0405eb // dup v11.4s, v15.s[0]
+	WORD $0x3dc01d10 // ldr q16, [x8, #112]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02111 // ldr q17, [x8, #128]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0406b2 // dup v18.4s, v21.s[0]
+	WORD $0x4e0406f3 // dup v19.4s, v23.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc01ce8 // ldr q8, [x7, #112]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc004f8 // ldr q24, [x7, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc020e9 // ldr q9, [x7, #128]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0c05aa // dup v10.4s, v13.s[1]
+	WORD $0x4e0c05eb // dup v11.4s, v15.s[1]
+	WORD $0x3dc01d10 // ldr q16, [x8, #112]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02111 // ldr q17, [x8, #128]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0c06b2 // dup v18.4s, v21.s[1]
+	WORD $0x4e0c06f3 // dup v19.4s, v23.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc024e8 // ldr q8, [x7, #144]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc004f8 // ldr q24, [x7, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc028e9 // ldr q9, [x7, #160]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1405aa // dup v10.4s, v13.s[2]
+	WORD $0x4e1405eb // dup v11.4s, v15.s[2]
+	WORD $0x3dc02510 // ldr q16, [x8, #144]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02911 // ldr q17, [x8, #160]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1406b2 // dup v18.4s, v21.s[2]
+	WORD $0x4e1406f3 // dup v19.4s, v23.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x3dc024e8 // ldr q8, [x7, #144]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc004f8 // ldr q24, [x7, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc028e9 // ldr q9, [x7, #160]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1c05aa // dup v10.4s, v13.s[3]
+	WORD $0x4e1c05eb // dup v11.4s, v15.s[3]
+	WORD $0x3dc02510 // ldr q16, [x8, #144]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02911 // ldr q17, [x8, #160]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1c06b2 // dup v18.4s, v21.s[3]
+	WORD $0x4e1c06f3 // dup v19.4s, v23.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	ADD $176, R7
+	ADD $176, R8
+	SUBS $8, R10
+	BGT loop2
+	MOVD sumsRow+40(FP), R11
+	MOVD R1, R12
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd400199 // ldr d25, [x12, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd000198 // str d24, [x12, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ5KDots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ5KDots2(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	MOVD R2, R8
+	ADD R3, R2, R9
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD ahead+64(FP), R10
+	MOVD groups+24(FP), R11
+loop2:
+	ADD R10, R8, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xf9802180 // prfm pldl1keep, [x12, #64]
+	WORD $0xf9804180 // prfm pldl1keep, [x12, #128]
+	WORD $0x3dc00118 // ldr q24, [x8, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4fb891ce // fmul v14.4s, v14.4s, v24.s[1]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fb891ef // fmul v15.4s, v15.4s, v24.s[1]
+	ADD R10, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xf9802180 // prfm pldl1keep, [x12, #64]
+	WORD $0xf9804180 // prfm pldl1keep, [x12, #128]
+	WORD $0x3dc00138 // ldr q24, [x9, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4fb892d6 // fmul v22.4s, v22.4s, v24.s[1]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4fb892f7 // fmul v23.4s, v23.4s, v24.s[1]
+	WORD $0x3dc00d08 // ldr q8, [x8, #48]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01109 // ldr q9, [x8, #64]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e04058a // dup v10.4s, v12.s[0]
+	WORD $0x4e0405cb // dup v11.4s, v14.s[0]
+	WORD $0x3dc00d30 // ldr q16, [x9, #48]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01131 // ldr q17, [x9, #64]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e040692 // dup v18.4s, v20.s[0]
+	WORD $0x4e0406d3 // dup v19.4s, v22.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc00d08 // ldr q8, [x8, #48]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01109 // ldr q9, [x8, #64]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0c058a // dup v10.4s, v12.s[1]
+	WORD $0x4e0c05cb // dup v11.4s, v14.s[1]
+	WORD $0x3dc00d30 // ldr q16, [x9, #48]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01131 // ldr q17, [x9, #64]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0c0692 // dup v18.4s, v20.s[1]
+	WORD $0x4e0c06d3 // dup v19.4s, v22.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc01508 // ldr q8, [x8, #80]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01909 // ldr q9, [x8, #96]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e14058a // dup v10.4s, v12.s[2]
+	WORD $0x4e1405cb // dup v11.4s, v14.s[2]
+	WORD $0x3dc01530 // ldr q16, [x9, #80]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01931 // ldr q17, [x9, #96]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e140692 // dup v18.4s, v20.s[2]
+	WORD $0x4e1406d3 // dup v19.4s, v22.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc01508 // ldr q8, [x8, #80]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01909 // ldr q9, [x8, #96]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1c058a // dup v10.4s, v12.s[3]
+	WORD $0x4e1c05cb // dup v11.4s, v14.s[3]
+	WORD $0x3dc01530 // ldr q16, [x9, #80]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01931 // ldr q17, [x9, #96]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1c0692 // dup v18.4s, v20.s[3]
+	WORD $0x4e1c06d3 // dup v19.4s, v22.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc01d08 // ldr q8, [x8, #112]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02109 // ldr q9, [x8, #128]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0405aa // dup v10.4s, v13.s[0]
+	WORD $0x4e0405eb // dup v11.4s, v15.s[0]
+	WORD $0x3dc01d30 // ldr q16, [x9, #112]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02131 // ldr q17, [x9, #128]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0406b2 // dup v18.4s, v21.s[0]
+	WORD $0x4e0406f3 // dup v19.4s, v23.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc01d08 // ldr q8, [x8, #112]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02109 // ldr q9, [x8, #128]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0c05aa // dup v10.4s, v13.s[1]
+	WORD $0x4e0c05eb // dup v11.4s, v15.s[1]
+	WORD $0x3dc01d30 // ldr q16, [x9, #112]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02131 // ldr q17, [x9, #128]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0c06b2 // dup v18.4s, v21.s[1]
+	WORD $0x4e0c06f3 // dup v19.4s, v23.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc02508 // ldr q8, [x8, #144]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02909 // ldr q9, [x8, #160]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1405aa // dup v10.4s, v13.s[2]
+	WORD $0x4e1405eb // dup v11.4s, v15.s[2]
+	WORD $0x3dc02530 // ldr q16, [x9, #144]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02931 // ldr q17, [x9, #160]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1406b2 // dup v18.4s, v21.s[2]
+	WORD $0x4e1406f3 // dup v19.4s, v23.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x3dc02508 // ldr q8, [x8, #144]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00518 // ldr q24, [x8, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02909 // ldr q9, [x8, #160]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00918 // ldr q24, [x8, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1c05aa // dup v10.4s, v13.s[3]
+	WORD $0x4e1c05eb // dup v11.4s, v15.s[3]
+	WORD $0x3dc02530 // ldr q16, [x9, #144]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02931 // ldr q17, [x9, #160]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1c06b2 // dup v18.4s, v21.s[3]
+	WORD $0x4e1c06f3 // dup v19.4s, v23.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	ADD $176, R8
+	ADD $176, R9
+	SUBS $8, R11
+	BGT loop2
+	MOVD sumsRow+40(FP), R12
+	MOVD R1, R13
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD R12, R13
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ5KDots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ5KDots3(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	MOVD R2, R9
+	ADD R3, R2, R10
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVD ahead+64(FP), R11
+	MOVD groups+24(FP), R12
+loop2:
+	ADD R11, R9, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0xf98021a0 // prfm pldl1keep, [x13, #64]
+	WORD $0xf98041a0 // prfm pldl1keep, [x13, #128]
+	WORD $0x3dc00138 // ldr q24, [x9, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4fb891ce // fmul v14.4s, v14.4s, v24.s[1]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fb891ef // fmul v15.4s, v15.4s, v24.s[1]
+	ADD R11, R10, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0xf98021a0 // prfm pldl1keep, [x13, #64]
+	WORD $0xf98041a0 // prfm pldl1keep, [x13, #128]
+	WORD $0x3dc00158 // ldr q24, [x10, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4fb892d6 // fmul v22.4s, v22.4s, v24.s[1]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4fb892f7 // fmul v23.4s, v23.4s, v24.s[1]
+	WORD $0x3dc00d28 // ldr q8, [x9, #48]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01129 // ldr q9, [x9, #64]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e04058a // dup v10.4s, v12.s[0]
+	WORD $0x4e0405cb // dup v11.4s, v14.s[0]
+	WORD $0x3dc00d50 // ldr q16, [x10, #48]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01151 // ldr q17, [x10, #64]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e040692 // dup v18.4s, v20.s[0]
+	WORD $0x4e0406d3 // dup v19.4s, v22.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc00d28 // ldr q8, [x9, #48]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01129 // ldr q9, [x9, #64]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0c058a // dup v10.4s, v12.s[1]
+	WORD $0x4e0c05cb // dup v11.4s, v14.s[1]
+	WORD $0x3dc00d50 // ldr q16, [x10, #48]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01151 // ldr q17, [x10, #64]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0c0692 // dup v18.4s, v20.s[1]
+	WORD $0x4e0c06d3 // dup v19.4s, v22.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc01528 // ldr q8, [x9, #80]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01929 // ldr q9, [x9, #96]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e14058a // dup v10.4s, v12.s[2]
+	WORD $0x4e1405cb // dup v11.4s, v14.s[2]
+	WORD $0x3dc01550 // ldr q16, [x10, #80]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01951 // ldr q17, [x10, #96]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e140692 // dup v18.4s, v20.s[2]
+	WORD $0x4e1406d3 // dup v19.4s, v22.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc01528 // ldr q8, [x9, #80]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01929 // ldr q9, [x9, #96]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1c058a // dup v10.4s, v12.s[3]
+	WORD $0x4e1c05cb // dup v11.4s, v14.s[3]
+	WORD $0x3dc01550 // ldr q16, [x10, #80]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01951 // ldr q17, [x10, #96]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1c0692 // dup v18.4s, v20.s[3]
+	WORD $0x4e1c06d3 // dup v19.4s, v22.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc01d28 // ldr q8, [x9, #112]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02129 // ldr q9, [x9, #128]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0405aa // dup v10.4s, v13.s[0]
+	WORD $0x4e0405eb // dup v11.4s, v15.s[0]
+	WORD $0x3dc01d50 // ldr q16, [x10, #112]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02151 // ldr q17, [x10, #128]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0406b2 // dup v18.4s, v21.s[0]
+	WORD $0x4e0406f3 // dup v19.4s, v23.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc01d28 // ldr q8, [x9, #112]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02129 // ldr q9, [x9, #128]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0c05aa // dup v10.4s, v13.s[1]
+	WORD $0x4e0c05eb // dup v11.4s, v15.s[1]
+	WORD $0x3dc01d50 // ldr q16, [x10, #112]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02151 // ldr q17, [x10, #128]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0c06b2 // dup v18.4s, v21.s[1]
+	WORD $0x4e0c06f3 // dup v19.4s, v23.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc02528 // ldr q8, [x9, #144]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02929 // ldr q9, [x9, #160]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1405aa // dup v10.4s, v13.s[2]
+	WORD $0x4e1405eb // dup v11.4s, v15.s[2]
+	WORD $0x3dc02550 // ldr q16, [x10, #144]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02951 // ldr q17, [x10, #160]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1406b2 // dup v18.4s, v21.s[2]
+	WORD $0x4e1406f3 // dup v19.4s, v23.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x3dc02528 // ldr q8, [x9, #144]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00538 // ldr q24, [x9, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02929 // ldr q9, [x9, #160]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00938 // ldr q24, [x9, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1c05aa // dup v10.4s, v13.s[3]
+	WORD $0x4e1c05eb // dup v11.4s, v15.s[3]
+	WORD $0x3dc02550 // ldr q16, [x10, #144]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02951 // ldr q17, [x10, #160]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1c06b2 // dup v18.4s, v21.s[3]
+	WORD $0x4e1c06f3 // dup v19.4s, v23.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	ADD $176, R9
+	ADD $176, R10
+	SUBS $8, R12
+	BGT loop2
+	MOVD sumsRow+40(FP), R13
+	MOVD R1, R14
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ5KDots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ5KDots4(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	ADD R6, R8, R9
+	MOVD R2, R10
+	ADD R3, R2, R11
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD ahead+64(FP), R12
+	MOVD groups+24(FP), R13
+loop2:
+	ADD R12, R10, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xf98021c0 // prfm pldl1keep, [x14, #64]
+	WORD $0xf98041c0 // prfm pldl1keep, [x14, #128]
+	WORD $0x3dc00158 // ldr q24, [x10, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4fb891ce // fmul v14.4s, v14.4s, v24.s[1]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4fb891ef // fmul v15.4s, v15.4s, v24.s[1]
+	ADD R12, R11, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xf98021c0 // prfm pldl1keep, [x14, #64]
+	WORD $0xf98041c0 // prfm pldl1keep, [x14, #128]
+	WORD $0x3dc00178 // ldr q24, [x11, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4fb892d6 // fmul v22.4s, v22.4s, v24.s[1]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4fb892f7 // fmul v23.4s, v23.4s, v24.s[1]
+	WORD $0x3dc00d48 // ldr q8, [x10, #48]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01149 // ldr q9, [x10, #64]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e04058a // dup v10.4s, v12.s[0]
+	WORD $0x4e0405cb // dup v11.4s, v14.s[0]
+	WORD $0x3dc00d70 // ldr q16, [x11, #48]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00578 // ldr q24, [x11, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01171 // ldr q17, [x11, #64]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00978 // ldr q24, [x11, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e040692 // dup v18.4s, v20.s[0]
+	WORD $0x4e0406d3 // dup v19.4s, v22.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc00d48 // ldr q8, [x10, #48]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01149 // ldr q9, [x10, #64]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0c058a // dup v10.4s, v12.s[1]
+	WORD $0x4e0c05cb // dup v11.4s, v14.s[1]
+	WORD $0x3dc00d70 // ldr q16, [x11, #48]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00578 // ldr q24, [x11, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01171 // ldr q17, [x11, #64]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00978 // ldr q24, [x11, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0c0692 // dup v18.4s, v20.s[1]
+	WORD $0x4e0c06d3 // dup v19.4s, v22.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc01548 // ldr q8, [x10, #80]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01949 // ldr q9, [x10, #96]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e14058a // dup v10.4s, v12.s[2]
+	WORD $0x4e1405cb // dup v11.4s, v14.s[2]
+	WORD $0x3dc01570 // ldr q16, [x11, #80]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00578 // ldr q24, [x11, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01971 // ldr q17, [x11, #96]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00978 // ldr q24, [x11, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e140692 // dup v18.4s, v20.s[2]
+	WORD $0x4e1406d3 // dup v19.4s, v22.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc01548 // ldr q8, [x10, #80]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc01949 // ldr q9, [x10, #96]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1c058a // dup v10.4s, v12.s[3]
+	WORD $0x4e1c05cb // dup v11.4s, v14.s[3]
+	WORD $0x3dc01570 // ldr q16, [x11, #80]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00578 // ldr q24, [x11, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc01971 // ldr q17, [x11, #96]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00978 // ldr q24, [x11, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1c0692 // dup v18.4s, v20.s[3]
+	WORD $0x4e1c06d3 // dup v19.4s, v22.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc01d48 // ldr q8, [x10, #112]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02149 // ldr q9, [x10, #128]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0405aa // dup v10.4s, v13.s[0]
+	WORD $0x4e0405eb // dup v11.4s, v15.s[0]
+	WORD $0x3dc01d70 // ldr q16, [x11, #112]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00578 // ldr q24, [x11, #16]
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02171 // ldr q17, [x11, #128]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00978 // ldr q24, [x11, #32]
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0406b2 // dup v18.4s, v21.s[0]
+	WORD $0x4e0406f3 // dup v19.4s, v23.s[0]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc01d48 // ldr q8, [x10, #112]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02149 // ldr q9, [x10, #128]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e0c05aa // dup v10.4s, v13.s[1]
+	WORD $0x4e0c05eb // dup v11.4s, v15.s[1]
+	WORD $0x3dc01d70 // ldr q16, [x11, #112]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00578 // ldr q24, [x11, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02171 // ldr q17, [x11, #128]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00978 // ldr q24, [x11, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e0c06b2 // dup v18.4s, v21.s[1]
+	WORD $0x4e0c06f3 // dup v19.4s, v23.s[1]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc02548 // ldr q8, [x10, #144]
+	WORD $0x4e3c1d08 // and v8.16b, v8.16b, v28.16b
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02949 // ldr q9, [x10, #160]
+	WORD $0x4e3c1d29 // and v9.16b, v9.16b, v28.16b
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1405aa // dup v10.4s, v13.s[2]
+	WORD $0x4e1405eb // dup v11.4s, v15.s[2]
+	WORD $0x3dc02570 // ldr q16, [x11, #144]
+	WORD $0x4e3c1e10 // and v16.16b, v16.16b, v28.16b
+	WORD $0x3dc00578 // ldr q24, [x11, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02971 // ldr q17, [x11, #160]
+	WORD $0x4e3c1e31 // and v17.16b, v17.16b, v28.16b
+	WORD $0x3dc00978 // ldr q24, [x11, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1406b2 // dup v18.4s, v21.s[2]
+	WORD $0x4e1406f3 // dup v19.4s, v23.s[2]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	WORD $0x3dc02548 // ldr q8, [x10, #144]
+	WORD $0x6f0c0508 // ushr v8.16b, v8.16b, #4
+	WORD $0x3dc00558 // ldr q24, [x10, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f08 // bit v8.16b, v24.16b, v29.16b
+	WORD $0x3dc02949 // ldr q9, [x10, #160]
+	WORD $0x6f0c0529 // ushr v9.16b, v9.16b, #4
+	WORD $0x3dc00958 // ldr q24, [x10, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f09 // bit v9.16b, v24.16b, v29.16b
+	WORD $0x4e1c05aa // dup v10.4s, v13.s[3]
+	WORD $0x4e1c05eb // dup v11.4s, v15.s[3]
+	WORD $0x3dc02570 // ldr q16, [x11, #144]
+	WORD $0x6f0c0610 // ushr v16.16b, v16.16b, #4
+	WORD $0x3dc00578 // ldr q24, [x11, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f10 // bit v16.16b, v24.16b, v29.16b
+	WORD $0x3dc02971 // ldr q17, [x11, #160]
+	WORD $0x6f0c0631 // ushr v17.16b, v17.16b, #4
+	WORD $0x3dc00978 // ldr q24, [x11, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f11 // bit v17.16b, v24.16b, v29.16b
+	WORD $0x4e1c06b2 // dup v18.4s, v21.s[3]
+	WORD $0x4e1c06f3 // dup v19.4s, v23.s[3]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x3dc00cbb // ldr q27, [x5, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd60 // fmla v0.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	WORD $0x4e3bce61 // fmla v1.4s, v19.4s, v27.4s
+	ADD $64, R5
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd62 // fmla v2.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	WORD $0x4e3bce63 // fmla v3.4s, v19.4s, v27.4s
+	ADD $64, R7
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd64 // fmla v4.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	WORD $0x4e3bce65 // fmla v5.4s, v19.4s, v27.4s
+	ADD $64, R8
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x6f00e419 // movi v25.2d, #0
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x3dc00d3b // ldr q27, [x9, #48]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e3bcd66 // fmla v6.4s, v11.4s, v27.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	WORD $0x4e3bce67 // fmla v7.4s, v19.4s, v27.4s
+	ADD $64, R9
+	ADD $176, R10
+	ADD $176, R11
+	SUBS $8, R13
+	BGT loop2
+	MOVD sumsRow+40(FP), R14
+	MOVD R1, R15
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e27d4d8 // faddp v24.4s, v6.4s, v7.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ5KRound(dst *byte, x *float32, steps int)
+TEXT ·neonQ5KRound(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc08c0c // ldr q12, [x0, #560]
+	WORD $0x3dc0900d // ldr q13, [x0, #576]
+	WORD $0x3dc0bc0e // ldr q14, [x0, #752]
+	WORD $0x3dc0980f // ldr q15, [x0, #608]
+	MOVD dst+0(FP), R1
+	MOVD x+8(FP), R2
+	MOVD steps+16(FP), R3
+loop1:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x3dc00040 // ldr q0, [x2, #0]
+	WORD $0x4ea0f809 // fabs v9.4s, v0.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00842 // ldr q2, [x2, #32]
+	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00c43 // ldr q3, [x2, #48]
+	WORD $0x4ea0f869 // fabs v9.4s, v3.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01044 // ldr q4, [x2, #64]
+	WORD $0x4ea0f889 // fabs v9.4s, v4.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01445 // ldr q5, [x2, #80]
+	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01846 // ldr q6, [x2, #96]
+	WORD $0x4ea0f8c9 // fabs v9.4s, v6.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01c47 // ldr q7, [x2, #112]
+	WORD $0x4ea0f8e9 // fabs v9.4s, v7.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e2cfd0a // fdiv v10.4s, v8.4s, v12.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	WORD $0x6e28fd89 // fdiv v9.4s, v12.4s, v8.4s
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e021800 // uzp1 v0.16b, v0.16b, v2.16b
+	WORD $0x4e8e940b // sdot v11.4s, v0.16b, v14.16b
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
+	WORD $0x4e061884 // uzp1 v4.16b, v4.16b, v6.16b
+	WORD $0x4e8e948b // sdot v11.4s, v4.16b, v14.16b
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x6e2add6b // fmul v11.4s, v11.4s, v10.4s
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800424 // str q4, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	ADD $64, R1
+	ADD $128, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ5KUnpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+TEXT ·neonQ5KUnpack(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0a01d // ldr q29, [x0, #640]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD dst+0(FP), R1
+	MOVD weights+8(FP), R2
+	MOVD cols+24(FP), R3
+loop1:
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD ahead+48(FP), R6
+	MOVD groups+16(FP), R7
+loop2:
+	ADD R6, R5, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0xf9802100 // prfm pldl1keep, [x8, #64]
+	WORD $0xf9804100 // prfm pldl1keep, [x8, #128]
+	WORD $0x3dc000b8 // ldr q24, [x5, #0]
+	WORD $0x3dc0ac19 // ldr q25, [x0, #688]
+	WORD $0x4e190319 // tbl v25.16b, {v24.16b}, v25.16b
+	WORD $0x3dc0b01a // ldr q26, [x0, #704]
+	WORD $0x6e3a4739 // ushl v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b41a // ldr q26, [x0, #720]
+	WORD $0x4e3a1f39 // and v25.16b, v25.16b, v26.16b
+	WORD $0x3dc0b81a // ldr q26, [x0, #736]
+	WORD $0x4e1a031a // tbl v26.16b, {v24.16b}, v26.16b
+	WORD $0x6f0a075a // ushr v26.16b, v26.16b, #6
+	WORD $0x4f0c575a // shl v26.16b, v26.16b, #4
+	WORD $0x4eba1f39 // orr v25.16b, v25.16b, v26.16b
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a744 // sxtl v4.4s, v26.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4f989084 // fmul v4.4s, v4.4s, v24.s[0]
+	WORD $0x4f10a745 // sxtl2 v5.4s, v26.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f9890a5 // fmul v5.4s, v5.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a746 // sxtl v6.4s, v26.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4fb890c6 // fmul v6.4s, v6.4s, v24.s[1]
+	WORD $0x4f10a747 // sxtl2 v7.4s, v26.8h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4fb890e7 // fmul v7.4s, v7.4s, v24.s[1]
+	WORD $0x3dc00ca0 // ldr q0, [x5, #48]
+	WORD $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc010a1 // ldr q1, [x5, #64]
+	WORD $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e040482 // dup v2.4s, v4.s[0]
+	WORD $0x4e0404c3 // dup v3.4s, v6.s[0]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc00ca0 // ldr q0, [x5, #48]
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc010a1 // ldr q1, [x5, #64]
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x4f0b5718 // shl v24.16b, v24.16b, #3
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e0c0482 // dup v2.4s, v4.s[1]
+	WORD $0x4e0c04c3 // dup v3.4s, v6.s[1]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc014a0 // ldr q0, [x5, #80]
+	WORD $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc018a1 // ldr q1, [x5, #96]
+	WORD $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e140482 // dup v2.4s, v4.s[2]
+	WORD $0x4e1404c3 // dup v3.4s, v6.s[2]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc014a0 // ldr q0, [x5, #80]
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc018a1 // ldr q1, [x5, #96]
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x4f095718 // shl v24.16b, v24.16b, #1
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e1c0482 // dup v2.4s, v4.s[3]
+	WORD $0x4e1c04c3 // dup v3.4s, v6.s[3]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc01ca0 // ldr q0, [x5, #112]
+	WORD $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc020a1 // ldr q1, [x5, #128]
+	WORD $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e0404a2 // dup v2.4s, v5.s[0]
+	WORD $0x4e0404e3 // dup v3.4s, v7.s[0]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc01ca0 // ldr q0, [x5, #112]
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc020a1 // ldr q1, [x5, #128]
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x6f0f0718 // ushr v24.16b, v24.16b, #1
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e0c04a2 // dup v2.4s, v5.s[1]
+	WORD $0x4e0c04e3 // dup v3.4s, v7.s[1]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc024a0 // ldr q0, [x5, #144]
+	WORD $0x4e3c1c00 // and v0.16b, v0.16b, v28.16b
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc028a1 // ldr q1, [x5, #160]
+	WORD $0x4e3c1c21 // and v1.16b, v1.16b, v28.16b
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e1404a2 // dup v2.4s, v5.s[2]
+	WORD $0x4e1404e3 // dup v3.4s, v7.s[2]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc024a0 // ldr q0, [x5, #144]
+	WORD $0x6f0c0400 // ushr v0.16b, v0.16b, #4
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f00 // bit v0.16b, v24.16b, v29.16b
+	WORD $0x3dc028a1 // ldr q1, [x5, #160]
+	WORD $0x6f0c0421 // ushr v1.16b, v1.16b, #4
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x6f0d0718 // ushr v24.16b, v24.16b, #3
+	WORD $0x6ebd1f01 // bit v1.16b, v24.16b, v29.16b
+	WORD $0x4e1c04a2 // dup v2.4s, v5.s[3]
+	WORD $0x4e1c04e3 // dup v3.4s, v7.s[3]
+	WORD $0x4e833842 // zip1 v2.4s, v2.4s, v3.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	ADD $176, R5
+	SUBS $8, R7
+	BGT loop2
+	MOVD dstRow+32(FP), R8
+	ADD R8, R1
+	MOVD stride+40(FP), R9
+	ADD R9, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ5KTile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+TEXT ·neonQ5KTile(SB), NOSPLIT, $0-49
+	MOVD x+8(FP), R0
+	MOVD xRow+40(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD c+0(FP), R5
+	MOVD cRow+32(FP), R6
+	MOVD panel+16(FP), R7
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVBU accumulate+48(FP), R8
+	CBZ R8, skip1
+	MOVD R5, R9
+	WORD $0x3dc00120 // ldr q0, [x9, #0]
+	WORD $0x3dc00521 // ldr q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00122 // ldr q2, [x9, #0]
+	WORD $0x3dc00523 // ldr q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
+	WORD $0x3dc00527 // ldr q7, [x9, #16]
+skip1:
+	MOVD groups+24(FP), R8
+loop2:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x6f00e409 // movi v9.2d, #0
+	WORD $0x6f00e40a // movi v10.2d, #0
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x6f00e40d // movi v13.2d, #0
+	WORD $0x6f00e40e // movi v14.2d, #0
+	WORD $0x6f00e40f // movi v15.2d, #0
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc00051 // ldr q17, [x2, #0]
+	WORD $0x3dc00072 // ldr q18, [x3, #0]
+	WORD $0x3dc00093 // ldr q19, [x4, #0]
+	WORD $0x3dc000f8 // ldr q24, [x7, #0]
+	WORD $0x3dc004f9 // ldr q25, [x7, #16]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc010f8 // ldr q24, [x7, #64]
+	WORD $0x3dc014f9 // ldr q25, [x7, #80]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc018f8 // ldr q24, [x7, #96]
+	WORD $0x3dc01cf9 // ldr q25, [x7, #112]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc00451 // ldr q17, [x2, #16]
+	WORD $0x3dc00472 // ldr q18, [x3, #16]
+	WORD $0x3dc00493 // ldr q19, [x4, #16]
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x3dc024f9 // ldr q25, [x7, #144]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x3dc02cf9 // ldr q25, [x7, #176]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc030f8 // ldr q24, [x7, #192]
+	WORD $0x3dc034f9 // ldr q25, [x7, #208]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc038f8 // ldr q24, [x7, #224]
+	WORD $0x3dc03cf9 // ldr q25, [x7, #240]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc00851 // ldr q17, [x2, #32]
+	WORD $0x3dc00872 // ldr q18, [x3, #32]
+	WORD $0x3dc00893 // ldr q19, [x4, #32]
+	WORD $0x3dc040f8 // ldr q24, [x7, #256]
+	WORD $0x3dc044f9 // ldr q25, [x7, #272]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4f90931c // fmul v28.4s, v24.4s, v16.s[0]
+	WORD $0x4e3ccd00 // fmla v0.4s, v8.4s, v28.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4f90933c // fmul v28.4s, v25.4s, v16.s[0]
+	WORD $0x4e3ccd21 // fmla v1.4s, v9.4s, v28.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f91931c // fmul v28.4s, v24.4s, v17.s[0]
+	WORD $0x4e3ccd42 // fmla v2.4s, v10.4s, v28.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f91933c // fmul v28.4s, v25.4s, v17.s[0]
+	WORD $0x4e3ccd63 // fmla v3.4s, v11.4s, v28.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f92931c // fmul v28.4s, v24.4s, v18.s[0]
+	WORD $0x4e3ccd84 // fmla v4.4s, v12.4s, v28.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f92933c // fmul v28.4s, v25.4s, v18.s[0]
+	WORD $0x4e3ccda5 // fmla v5.4s, v13.4s, v28.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f93931c // fmul v28.4s, v24.4s, v19.s[0]
+	WORD $0x4e3ccdc6 // fmla v6.4s, v14.4s, v28.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f93933c // fmul v28.4s, v25.4s, v19.s[0]
+	WORD $0x4e3ccde7 // fmla v7.4s, v15.4s, v28.4s
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c51 // ldr q17, [x2, #48]
+	WORD $0x3dc00c72 // ldr q18, [x3, #48]
+	WORD $0x3dc00c93 // ldr q19, [x4, #48]
+	WORD $0x3dc048f8 // ldr q24, [x7, #288]
+	WORD $0x3dc04cf9 // ldr q25, [x7, #304]
+	WORD $0x4f901300 // fmla v0.4s, v24.4s, v16.s[0]
+	WORD $0x4f901321 // fmla v1.4s, v25.4s, v16.s[0]
+	WORD $0x4f911302 // fmla v2.4s, v24.4s, v17.s[0]
+	WORD $0x4f911323 // fmla v3.4s, v25.4s, v17.s[0]
+	WORD $0x4f921304 // fmla v4.4s, v24.4s, v18.s[0]
+	WORD $0x4f921325 // fmla v5.4s, v25.4s, v18.s[0]
+	WORD $0x4f931306 // fmla v6.4s, v24.4s, v19.s[0]
+	WORD $0x4f931327 // fmla v7.4s, v25.4s, v19.s[0]
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $384, R7
+	SUBS $1, R8
+	BGT loop2
+	MOVD R5, R9
+	WORD $0x3d800120 // str q0, [x9, #0]
+	WORD $0x3d800521 // str q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800122 // str q2, [x9, #0]
+	WORD $0x3d800523 // str q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800124 // str q4, [x9, #0]
+	WORD $0x3d800525 // str q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800126 // str q6, [x9, #0]
+	WORD $0x3d800527 // str q7, [x9, #16]
+	RET
+
+// func neonQ6KDots1(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ6KDots1(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0c01d // ldr q29, [x0, #768]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	MOVD R2, R7
+	ADD R3, R2, R8
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	MOVD ahead+64(FP), R9
+	MOVD groups+24(FP), R10
+loop2:
+	ADD R9, R7, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	WORD $0xf9804160 // prfm pldl1keep, [x11, #128]
+	WORD $0xf9806160 // prfm pldl1keep, [x11, #192]
+	WORD $0x3dc030f9 // ldr q25, [x7, #192]
+	WORD $0x7d41a0f8 // ldr h24, [x7, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f9891ce // fmul v14.4s, v14.4s, v24.s[0]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f9891ef // fmul v15.4s, v15.4s, v24.s[0]
+	ADD R9, R8, R11
+	WORD $0xf9800160 // prfm pldl1keep, [x11, #0]
+	WORD $0xf9802160 // prfm pldl1keep, [x11, #64]
+	WORD $0xf9804160 // prfm pldl1keep, [x11, #128]
+	WORD $0xf9806160 // prfm pldl1keep, [x11, #192]
+	WORD $0x3dc03119 // ldr q25, [x8, #192]
+	WORD $0x7d41a118 // ldr h24, [x8, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4f9892d6 // fmul v22.4s, v22.4s, v24.s[0]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4f9892f7 // fmul v23.4s, v23.4s, v24.s[0]
+	WORD $0x3dc000f9 // ldr q25, [x7, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc004fa // ldr q26, [x7, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc024f8 // ldr q24, [x7, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8c398a // zip1 v10.4s, v12.4s, v12.4s
+	WORD $0x3dc00119 // ldr q25, [x8, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02118 // ldr q24, [x8, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0051a // ldr q26, [x8, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02518 // ldr q24, [x8, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e943a92 // zip1 v18.4s, v20.4s, v20.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc008f9 // ldr q25, [x7, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00cfa // ldr q26, [x7, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc024f8 // ldr q24, [x7, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8c798a // zip2 v10.4s, v12.4s, v12.4s
+	WORD $0x3dc00919 // ldr q25, [x8, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02118 // ldr q24, [x8, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d1a // ldr q26, [x8, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02518 // ldr q24, [x8, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e947a92 // zip2 v18.4s, v20.4s, v20.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc000f9 // ldr q25, [x7, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc004fa // ldr q26, [x7, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc024f8 // ldr q24, [x7, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8d39aa // zip1 v10.4s, v13.4s, v13.4s
+	WORD $0x3dc00119 // ldr q25, [x8, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02118 // ldr q24, [x8, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0051a // ldr q26, [x8, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02518 // ldr q24, [x8, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e953ab2 // zip1 v18.4s, v21.4s, v21.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc008f9 // ldr q25, [x7, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00cfa // ldr q26, [x7, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc024f8 // ldr q24, [x7, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8d79aa // zip2 v10.4s, v13.4s, v13.4s
+	WORD $0x3dc00919 // ldr q25, [x8, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02118 // ldr q24, [x8, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d1a // ldr q26, [x8, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02518 // ldr q24, [x8, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e957ab2 // zip2 v18.4s, v21.4s, v21.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc010f9 // ldr q25, [x7, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc014fa // ldr q26, [x7, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02cf8 // ldr q24, [x7, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8e39ca // zip1 v10.4s, v14.4s, v14.4s
+	WORD $0x3dc01119 // ldr q25, [x8, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02918 // ldr q24, [x8, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0151a // ldr q26, [x8, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d18 // ldr q24, [x8, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e963ad2 // zip1 v18.4s, v22.4s, v22.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc018f9 // ldr q25, [x7, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01cfa // ldr q26, [x7, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02cf8 // ldr q24, [x7, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8e79ca // zip2 v10.4s, v14.4s, v14.4s
+	WORD $0x3dc01919 // ldr q25, [x8, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02918 // ldr q24, [x8, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d1a // ldr q26, [x8, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d18 // ldr q24, [x8, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e967ad2 // zip2 v18.4s, v22.4s, v22.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc010f9 // ldr q25, [x7, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc014fa // ldr q26, [x7, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02cf8 // ldr q24, [x7, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8f39ea // zip1 v10.4s, v15.4s, v15.4s
+	WORD $0x3dc01119 // ldr q25, [x8, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02918 // ldr q24, [x8, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0151a // ldr q26, [x8, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d18 // ldr q24, [x8, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e973af2 // zip1 v18.4s, v23.4s, v23.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc018f9 // ldr q25, [x7, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01cfa // ldr q26, [x7, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02cf8 // ldr q24, [x7, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8f79ea // zip2 v10.4s, v15.4s, v15.4s
+	WORD $0x3dc01919 // ldr q25, [x8, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02918 // ldr q24, [x8, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d1a // ldr q26, [x8, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d18 // ldr q24, [x8, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e977af2 // zip2 v18.4s, v23.4s, v23.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	ADD $210, R7
+	ADD $210, R8
+	SUBS $8, R10
+	BGT loop2
+	MOVD sumsRow+40(FP), R11
+	MOVD R1, R12
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd400199 // ldr d25, [x12, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd000198 // str d24, [x12, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ6KDots2(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ6KDots2(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0c01d // ldr q29, [x0, #768]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	MOVD R2, R8
+	ADD R3, R2, R9
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	MOVD ahead+64(FP), R10
+	MOVD groups+24(FP), R11
+loop2:
+	ADD R10, R8, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xf9802180 // prfm pldl1keep, [x12, #64]
+	WORD $0xf9804180 // prfm pldl1keep, [x12, #128]
+	WORD $0xf9806180 // prfm pldl1keep, [x12, #192]
+	WORD $0x3dc03119 // ldr q25, [x8, #192]
+	WORD $0x7d41a118 // ldr h24, [x8, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f9891ce // fmul v14.4s, v14.4s, v24.s[0]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f9891ef // fmul v15.4s, v15.4s, v24.s[0]
+	ADD R10, R9, R12
+	WORD $0xf9800180 // prfm pldl1keep, [x12, #0]
+	WORD $0xf9802180 // prfm pldl1keep, [x12, #64]
+	WORD $0xf9804180 // prfm pldl1keep, [x12, #128]
+	WORD $0xf9806180 // prfm pldl1keep, [x12, #192]
+	WORD $0x3dc03139 // ldr q25, [x9, #192]
+	WORD $0x7d41a138 // ldr h24, [x9, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4f9892d6 // fmul v22.4s, v22.4s, v24.s[0]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4f9892f7 // fmul v23.4s, v23.4s, v24.s[0]
+	WORD $0x3dc00119 // ldr q25, [x8, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02118 // ldr q24, [x8, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0051a // ldr q26, [x8, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02518 // ldr q24, [x8, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8c398a // zip1 v10.4s, v12.4s, v12.4s
+	WORD $0x3dc00139 // ldr q25, [x9, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02138 // ldr q24, [x9, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0053a // ldr q26, [x9, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02538 // ldr q24, [x9, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e943a92 // zip1 v18.4s, v20.4s, v20.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00919 // ldr q25, [x8, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02118 // ldr q24, [x8, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d1a // ldr q26, [x8, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02518 // ldr q24, [x8, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8c798a // zip2 v10.4s, v12.4s, v12.4s
+	WORD $0x3dc00939 // ldr q25, [x9, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02138 // ldr q24, [x9, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d3a // ldr q26, [x9, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02538 // ldr q24, [x9, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e947a92 // zip2 v18.4s, v20.4s, v20.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00119 // ldr q25, [x8, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02118 // ldr q24, [x8, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0051a // ldr q26, [x8, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02518 // ldr q24, [x8, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8d39aa // zip1 v10.4s, v13.4s, v13.4s
+	WORD $0x3dc00139 // ldr q25, [x9, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02138 // ldr q24, [x9, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0053a // ldr q26, [x9, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02538 // ldr q24, [x9, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e953ab2 // zip1 v18.4s, v21.4s, v21.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00919 // ldr q25, [x8, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02118 // ldr q24, [x8, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d1a // ldr q26, [x8, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02518 // ldr q24, [x8, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8d79aa // zip2 v10.4s, v13.4s, v13.4s
+	WORD $0x3dc00939 // ldr q25, [x9, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02138 // ldr q24, [x9, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d3a // ldr q26, [x9, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02538 // ldr q24, [x9, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e957ab2 // zip2 v18.4s, v21.4s, v21.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc01119 // ldr q25, [x8, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02918 // ldr q24, [x8, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0151a // ldr q26, [x8, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d18 // ldr q24, [x8, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8e39ca // zip1 v10.4s, v14.4s, v14.4s
+	WORD $0x3dc01139 // ldr q25, [x9, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02938 // ldr q24, [x9, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0153a // ldr q26, [x9, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d38 // ldr q24, [x9, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e963ad2 // zip1 v18.4s, v22.4s, v22.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc01919 // ldr q25, [x8, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02918 // ldr q24, [x8, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d1a // ldr q26, [x8, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d18 // ldr q24, [x8, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8e79ca // zip2 v10.4s, v14.4s, v14.4s
+	WORD $0x3dc01939 // ldr q25, [x9, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02938 // ldr q24, [x9, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d3a // ldr q26, [x9, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d38 // ldr q24, [x9, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e967ad2 // zip2 v18.4s, v22.4s, v22.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc01119 // ldr q25, [x8, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02918 // ldr q24, [x8, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0151a // ldr q26, [x8, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d18 // ldr q24, [x8, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8f39ea // zip1 v10.4s, v15.4s, v15.4s
+	WORD $0x3dc01139 // ldr q25, [x9, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02938 // ldr q24, [x9, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0153a // ldr q26, [x9, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d38 // ldr q24, [x9, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e973af2 // zip1 v18.4s, v23.4s, v23.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc01919 // ldr q25, [x8, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02918 // ldr q24, [x8, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d1a // ldr q26, [x8, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d18 // ldr q24, [x8, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8f79ea // zip2 v10.4s, v15.4s, v15.4s
+	WORD $0x3dc01939 // ldr q25, [x9, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02938 // ldr q24, [x9, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d3a // ldr q26, [x9, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d38 // ldr q24, [x9, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e977af2 // zip2 v18.4s, v23.4s, v23.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	ADD $210, R8
+	ADD $210, R9
+	SUBS $8, R11
+	BGT loop2
+	MOVD sumsRow+40(FP), R12
+	MOVD R1, R13
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD R12, R13
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001b9 // ldr d25, [x13, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001b8 // str d24, [x13, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ6KDots3(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ6KDots3(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0c01d // ldr q29, [x0, #768]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	MOVD R2, R9
+	ADD R3, R2, R10
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	MOVD ahead+64(FP), R11
+	MOVD groups+24(FP), R12
+loop2:
+	ADD R11, R9, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0xf98021a0 // prfm pldl1keep, [x13, #64]
+	WORD $0xf98041a0 // prfm pldl1keep, [x13, #128]
+	WORD $0xf98061a0 // prfm pldl1keep, [x13, #192]
+	WORD $0x3dc03139 // ldr q25, [x9, #192]
+	WORD $0x7d41a138 // ldr h24, [x9, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f9891ce // fmul v14.4s, v14.4s, v24.s[0]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f9891ef // fmul v15.4s, v15.4s, v24.s[0]
+	ADD R11, R10, R13
+	WORD $0xf98001a0 // prfm pldl1keep, [x13, #0]
+	WORD $0xf98021a0 // prfm pldl1keep, [x13, #64]
+	WORD $0xf98041a0 // prfm pldl1keep, [x13, #128]
+	WORD $0xf98061a0 // prfm pldl1keep, [x13, #192]
+	WORD $0x3dc03159 // ldr q25, [x10, #192]
+	WORD $0x7d41a158 // ldr h24, [x10, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4f9892d6 // fmul v22.4s, v22.4s, v24.s[0]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4f9892f7 // fmul v23.4s, v23.4s, v24.s[0]
+	WORD $0x3dc00139 // ldr q25, [x9, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02138 // ldr q24, [x9, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0053a // ldr q26, [x9, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02538 // ldr q24, [x9, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8c398a // zip1 v10.4s, v12.4s, v12.4s
+	WORD $0x3dc00159 // ldr q25, [x10, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02158 // ldr q24, [x10, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0055a // ldr q26, [x10, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02558 // ldr q24, [x10, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e943a92 // zip1 v18.4s, v20.4s, v20.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00939 // ldr q25, [x9, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02138 // ldr q24, [x9, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d3a // ldr q26, [x9, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02538 // ldr q24, [x9, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8c798a // zip2 v10.4s, v12.4s, v12.4s
+	WORD $0x3dc00959 // ldr q25, [x10, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02158 // ldr q24, [x10, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d5a // ldr q26, [x10, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02558 // ldr q24, [x10, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e947a92 // zip2 v18.4s, v20.4s, v20.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00139 // ldr q25, [x9, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02138 // ldr q24, [x9, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0053a // ldr q26, [x9, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02538 // ldr q24, [x9, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8d39aa // zip1 v10.4s, v13.4s, v13.4s
+	WORD $0x3dc00159 // ldr q25, [x10, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02158 // ldr q24, [x10, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0055a // ldr q26, [x10, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02558 // ldr q24, [x10, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e953ab2 // zip1 v18.4s, v21.4s, v21.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00939 // ldr q25, [x9, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02138 // ldr q24, [x9, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d3a // ldr q26, [x9, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02538 // ldr q24, [x9, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8d79aa // zip2 v10.4s, v13.4s, v13.4s
+	WORD $0x3dc00959 // ldr q25, [x10, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02158 // ldr q24, [x10, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d5a // ldr q26, [x10, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02558 // ldr q24, [x10, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e957ab2 // zip2 v18.4s, v21.4s, v21.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc01139 // ldr q25, [x9, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02938 // ldr q24, [x9, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0153a // ldr q26, [x9, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d38 // ldr q24, [x9, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8e39ca // zip1 v10.4s, v14.4s, v14.4s
+	WORD $0x3dc01159 // ldr q25, [x10, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02958 // ldr q24, [x10, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0155a // ldr q26, [x10, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d58 // ldr q24, [x10, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e963ad2 // zip1 v18.4s, v22.4s, v22.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc01939 // ldr q25, [x9, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02938 // ldr q24, [x9, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d3a // ldr q26, [x9, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d38 // ldr q24, [x9, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8e79ca // zip2 v10.4s, v14.4s, v14.4s
+	WORD $0x3dc01959 // ldr q25, [x10, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02958 // ldr q24, [x10, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d5a // ldr q26, [x10, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d58 // ldr q24, [x10, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e967ad2 // zip2 v18.4s, v22.4s, v22.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc01139 // ldr q25, [x9, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02938 // ldr q24, [x9, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0153a // ldr q26, [x9, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d38 // ldr q24, [x9, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8f39ea // zip1 v10.4s, v15.4s, v15.4s
+	WORD $0x3dc01159 // ldr q25, [x10, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02958 // ldr q24, [x10, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0155a // ldr q26, [x10, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d58 // ldr q24, [x10, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e973af2 // zip1 v18.4s, v23.4s, v23.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc01939 // ldr q25, [x9, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02938 // ldr q24, [x9, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d3a // ldr q26, [x9, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d38 // ldr q24, [x9, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8f79ea // zip2 v10.4s, v15.4s, v15.4s
+	WORD $0x3dc01959 // ldr q25, [x10, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02958 // ldr q24, [x10, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d5a // ldr q26, [x10, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d58 // ldr q24, [x10, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e977af2 // zip2 v18.4s, v23.4s, v23.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	ADD $210, R9
+	ADD $210, R10
+	SUBS $8, R12
+	BGT loop2
+	MOVD sumsRow+40(FP), R13
+	MOVD R1, R14
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD R13, R14
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001d9 // ldr d25, [x14, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001d8 // str d24, [x14, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ6KDots4(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int)
+TEXT ·neonQ6KDots4(SB), NOSPLIT, $0-72
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0c01d // ldr q29, [x0, #768]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD sums+0(FP), R1
+	MOVD weights+16(FP), R2
+	MOVD stride+56(FP), R3
+	MOVD cols+32(FP), R4
+loop1:
+	MOVD x+8(FP), R5
+	MOVD xRow+48(FP), R6
+	ADD R6, R5, R7
+	ADD R6, R7, R8
+	ADD R6, R8, R9
+	MOVD R2, R10
+	ADD R3, R2, R11
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVD ahead+64(FP), R12
+	MOVD groups+24(FP), R13
+loop2:
+	ADD R12, R10, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xf98021c0 // prfm pldl1keep, [x14, #64]
+	WORD $0xf98041c0 // prfm pldl1keep, [x14, #128]
+	WORD $0xf98061c0 // prfm pldl1keep, [x14, #192]
+	WORD $0x3dc03159 // ldr q25, [x10, #192]
+	WORD $0x7d41a158 // ldr h24, [x10, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a74c // sxtl v12.4s, v26.4h
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f98918c // fmul v12.4s, v12.4s, v24.s[0]
+	WORD $0x4f10a74d // sxtl2 v13.4s, v26.8h
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f9891ad // fmul v13.4s, v13.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a74e // sxtl v14.4s, v26.4h
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f9891ce // fmul v14.4s, v14.4s, v24.s[0]
+	WORD $0x4f10a74f // sxtl2 v15.4s, v26.8h
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f9891ef // fmul v15.4s, v15.4s, v24.s[0]
+	ADD R12, R11, R14
+	WORD $0xf98001c0 // prfm pldl1keep, [x14, #0]
+	WORD $0xf98021c0 // prfm pldl1keep, [x14, #64]
+	WORD $0xf98041c0 // prfm pldl1keep, [x14, #128]
+	WORD $0xf98061c0 // prfm pldl1keep, [x14, #192]
+	WORD $0x3dc03179 // ldr q25, [x11, #192]
+	WORD $0x7d41a178 // ldr h24, [x11, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a754 // sxtl v20.4s, v26.4h
+	WORD $0x4e21da94 // scvtf v20.4s, v20.4s
+	WORD $0x4f989294 // fmul v20.4s, v20.4s, v24.s[0]
+	WORD $0x4f10a755 // sxtl2 v21.4s, v26.8h
+	WORD $0x4e21dab5 // scvtf v21.4s, v21.4s
+	WORD $0x4f9892b5 // fmul v21.4s, v21.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a756 // sxtl v22.4s, v26.4h
+	WORD $0x4e21dad6 // scvtf v22.4s, v22.4s
+	WORD $0x4f9892d6 // fmul v22.4s, v22.4s, v24.s[0]
+	WORD $0x4f10a757 // sxtl2 v23.4s, v26.8h
+	WORD $0x4e21daf7 // scvtf v23.4s, v23.4s
+	WORD $0x4f9892f7 // fmul v23.4s, v23.4s, v24.s[0]
+	WORD $0x3dc00159 // ldr q25, [x10, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02158 // ldr q24, [x10, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0055a // ldr q26, [x10, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02558 // ldr q24, [x10, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8c398a // zip1 v10.4s, v12.4s, v12.4s
+	WORD $0x3dc00179 // ldr q25, [x11, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02178 // ldr q24, [x11, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0057a // ldr q26, [x11, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02578 // ldr q24, [x11, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e943a92 // zip1 v18.4s, v20.4s, v20.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	WORD $0x3dc00959 // ldr q25, [x10, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02158 // ldr q24, [x10, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d5a // ldr q26, [x10, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02558 // ldr q24, [x10, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8c798a // zip2 v10.4s, v12.4s, v12.4s
+	WORD $0x3dc00979 // ldr q25, [x11, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02178 // ldr q24, [x11, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d7a // ldr q26, [x11, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02578 // ldr q24, [x11, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e947a92 // zip2 v18.4s, v20.4s, v20.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	WORD $0x3dc00159 // ldr q25, [x10, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02158 // ldr q24, [x10, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0055a // ldr q26, [x10, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02558 // ldr q24, [x10, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8d39aa // zip1 v10.4s, v13.4s, v13.4s
+	WORD $0x3dc00179 // ldr q25, [x11, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02178 // ldr q24, [x11, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0057a // ldr q26, [x11, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02578 // ldr q24, [x11, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e953ab2 // zip1 v18.4s, v21.4s, v21.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	WORD $0x3dc00959 // ldr q25, [x10, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02158 // ldr q24, [x10, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d5a // ldr q26, [x10, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02558 // ldr q24, [x10, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8d79aa // zip2 v10.4s, v13.4s, v13.4s
+	WORD $0x3dc00979 // ldr q25, [x11, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02178 // ldr q24, [x11, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00d7a // ldr q26, [x11, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02578 // ldr q24, [x11, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e957ab2 // zip2 v18.4s, v21.4s, v21.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	WORD $0x3dc01159 // ldr q25, [x10, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02958 // ldr q24, [x10, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0155a // ldr q26, [x10, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d58 // ldr q24, [x10, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8e39ca // zip1 v10.4s, v14.4s, v14.4s
+	WORD $0x3dc01179 // ldr q25, [x11, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02978 // ldr q24, [x11, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0157a // ldr q26, [x11, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d78 // ldr q24, [x11, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e963ad2 // zip1 v18.4s, v22.4s, v22.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	WORD $0x3dc01959 // ldr q25, [x10, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02958 // ldr q24, [x10, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d5a // ldr q26, [x10, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d58 // ldr q24, [x10, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8e79ca // zip2 v10.4s, v14.4s, v14.4s
+	WORD $0x3dc01979 // ldr q25, [x11, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc02978 // ldr q24, [x11, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d7a // ldr q26, [x11, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02d78 // ldr q24, [x11, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e967ad2 // zip2 v18.4s, v22.4s, v22.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	WORD $0x3dc01159 // ldr q25, [x10, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02958 // ldr q24, [x10, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0155a // ldr q26, [x10, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d58 // ldr q24, [x10, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8f39ea // zip1 v10.4s, v15.4s, v15.4s
+	WORD $0x3dc01179 // ldr q25, [x11, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02978 // ldr q24, [x11, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc0157a // ldr q26, [x11, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d78 // ldr q24, [x11, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e973af2 // zip1 v18.4s, v23.4s, v23.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	WORD $0x3dc01959 // ldr q25, [x10, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02958 // ldr q24, [x10, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d5a // ldr q26, [x10, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d58 // ldr q24, [x10, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b28 // zip1 v8.2d, v25.2d, v26.2d
+	WORD $0x4eda7b29 // zip2 v9.2d, v25.2d, v26.2d
+	WORD $0x4e8f79ea // zip2 v10.4s, v15.4s, v15.4s
+	WORD $0x3dc01979 // ldr q25, [x11, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc02978 // ldr q24, [x11, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01d7a // ldr q26, [x11, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02d78 // ldr q24, [x11, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b30 // zip1 v16.2d, v25.2d, v26.2d
+	WORD $0x4eda7b31 // zip2 v17.2d, v25.2d, v26.2d
+	WORD $0x4e977af2 // zip2 v18.4s, v23.4s, v23.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x3dc000ba // ldr q26, [x5, #0]
+	WORD $0x3dc004bb // ldr q27, [x5, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008ba // ldr q26, [x5, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf00 // fmla v0.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf21 // fmla v1.4s, v25.4s, v31.4s
+	ADD $64, R5
+	WORD $0x3dc00cf8 // ldr q24, [x7, #48]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x3dc000fa // ldr q26, [x7, #0]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc008fa // ldr q26, [x7, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf02 // fmla v2.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf23 // fmla v3.4s, v25.4s, v31.4s
+	ADD $64, R7
+	WORD $0x3dc00d18 // ldr q24, [x8, #48]
+	WORD $0x3dc00d19 // ldr q25, [x8, #48]
+	WORD $0x3dc0011a // ldr q26, [x8, #0]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0091a // ldr q26, [x8, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf04 // fmla v4.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf25 // fmla v5.4s, v25.4s, v31.4s
+	ADD $64, R8
+	WORD $0x3dc00d38 // ldr q24, [x9, #48]
+	WORD $0x3dc00d39 // ldr q25, [x9, #48]
+	WORD $0x3dc0013a // ldr q26, [x9, #0]
+	WORD $0x3dc0053b // ldr q27, [x9, #16]
+	WORD $0x4e9a9518 // sdot v24.4s, v8.16b, v26.16b
+	WORD $0x4e9b9538 // sdot v24.4s, v9.16b, v27.16b
+	WORD $0x4e9a9619 // sdot v25.4s, v16.16b, v26.16b
+	WORD $0x4e9b9639 // sdot v25.4s, v17.16b, v27.16b
+	WORD $0x3dc0093a // ldr q26, [x9, #32]
+	WORD $0x4e21db18 // scvtf v24.4s, v24.4s
+	WORD $0x6e3add5f // fmul v31.4s, v10.4s, v26.4s
+	WORD $0x4e3fcf06 // fmla v6.4s, v24.4s, v31.4s
+	WORD $0x4e21db39 // scvtf v25.4s, v25.4s
+	WORD $0x6e3ade5f // fmul v31.4s, v18.4s, v26.4s
+	WORD $0x4e3fcf27 // fmla v7.4s, v25.4s, v31.4s
+	ADD $64, R9
+	ADD $210, R10
+	ADD $210, R11
+	SUBS $8, R13
+	BGT loop2
+	MOVD sumsRow+40(FP), R14
+	MOVD R1, R15
+	WORD $0x6e21d418 // faddp v24.4s, v0.4s, v1.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e23d458 // faddp v24.4s, v2.4s, v3.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e25d498 // faddp v24.4s, v4.4s, v5.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD R14, R15
+	WORD $0x6e27d4d8 // faddp v24.4s, v6.4s, v7.4s
+	WORD $0x6e38d718 // faddp v24.4s, v24.4s, v24.4s
+	WORD $0xfd4001f9 // ldr d25, [x15, #0]
+	WORD $0x4e39d718 // fadd v24.4s, v24.4s, v25.4s
+	WORD $0xfd0001f8 // str d24, [x15, #0]
+	ADD $8, R1
+	ADD R3<<1, R2
+	SUBS $2, R4
+	BGT loop1
+	RET
+
+// func neonQ6KRound(dst *byte, x *float32, steps int)
+TEXT ·neonQ6KRound(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc08c0c // ldr q12, [x0, #560]
+	WORD $0x3dc0900d // ldr q13, [x0, #576]
+	WORD $0x3dc0c40e // ldr q14, [x0, #784]
+	WORD $0x3dc0c80f // ldr q15, [x0, #800]
+	MOVD dst+0(FP), R1
+	MOVD x+8(FP), R2
+	MOVD steps+16(FP), R3
+loop1:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x3dc00040 // ldr q0, [x2, #0]
+	WORD $0x4ea0f809 // fabs v9.4s, v0.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00441 // ldr q1, [x2, #16]
+	WORD $0x4ea0f829 // fabs v9.4s, v1.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01042 // ldr q2, [x2, #64]
+	WORD $0x4ea0f849 // fabs v9.4s, v2.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01443 // ldr q3, [x2, #80]
+	WORD $0x4ea0f869 // fabs v9.4s, v3.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00844 // ldr q4, [x2, #32]
+	WORD $0x4ea0f889 // fabs v9.4s, v4.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc00c45 // ldr q5, [x2, #48]
+	WORD $0x4ea0f8a9 // fabs v9.4s, v5.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01846 // ldr q6, [x2, #96]
+	WORD $0x4ea0f8c9 // fabs v9.4s, v6.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x3dc01c47 // ldr q7, [x2, #112]
+	WORD $0x4ea0f8e9 // fabs v9.4s, v7.4s
+	WORD $0x4e29f508 // fmax v8.4s, v8.4s, v9.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e28f508 // fmaxp v8.4s, v8.4s, v8.4s
+	WORD $0x6e2cfd0a // fdiv v10.4s, v8.4s, v12.4s
+	WORD $0x4e2df508 // fmax v8.4s, v8.4s, v13.4s
+	WORD $0x6e28fd89 // fdiv v9.4s, v12.4s, v8.4s
+	WORD $0x6f00e40b // movi v11.2d, #0
+	WORD $0x6e29dc00 // fmul v0.4s, v0.4s, v9.4s
+	WORD $0x4e21a800 // fcvtns v0.4s, v0.4s
+	WORD $0x6e29dc21 // fmul v1.4s, v1.4s, v9.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x6e29dc42 // fmul v2.4s, v2.4s, v9.4s
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD $0x6e29dc63 // fmul v3.4s, v3.4s, v9.4s
+	WORD $0x4e21a863 // fcvtns v3.4s, v3.4s
+	WORD $0x4e411800 // uzp1 v0.8h, v0.8h, v1.8h
+	WORD $0x4e431842 // uzp1 v2.8h, v2.8h, v3.8h
+	WORD $0x4e021800 // uzp1 v0.16b, v0.16b, v2.16b
+	WORD $0x4e8e940b // sdot v11.4s, v0.16b, v14.16b
+	WORD $0x6e29dc84 // fmul v4.4s, v4.4s, v9.4s
+	WORD $0x4e21a884 // fcvtns v4.4s, v4.4s
+	WORD $0x6e29dca5 // fmul v5.4s, v5.4s, v9.4s
+	WORD $0x4e21a8a5 // fcvtns v5.4s, v5.4s
+	WORD $0x6e29dcc6 // fmul v6.4s, v6.4s, v9.4s
+	WORD $0x4e21a8c6 // fcvtns v6.4s, v6.4s
+	WORD $0x6e29dce7 // fmul v7.4s, v7.4s, v9.4s
+	WORD $0x4e21a8e7 // fcvtns v7.4s, v7.4s
+	WORD $0x4e451884 // uzp1 v4.8h, v4.8h, v5.8h
+	WORD $0x4e4718c6 // uzp1 v6.8h, v6.8h, v7.8h
+	WORD $0x4e061884 // uzp1 v4.16b, v4.16b, v6.16b
+	WORD $0x4e8e948b // sdot v11.4s, v4.16b, v14.16b
+	WORD $0x4eabbd6b // addp v11.4s, v11.4s, v11.4s
+	WORD $0x4e8b396b // zip1 v11.4s, v11.4s, v11.4s
+	WORD $0x4e2f1d6b // and v11.16b, v11.16b, v15.16b
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800424 // str q4, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	ADD $64, R1
+	ADD $128, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ6KUnpack(dst *float32, weights *byte, groups, cols, dstRow, stride, ahead int)
+TEXT ·neonQ6KUnpack(SB), NOSPLIT, $0-56
+	MOVD $constants<>(SB), R0
+	WORD $0x3dc0801c // ldr q28, [x0, #512]
+	WORD $0x3dc0c01d // ldr q29, [x0, #768]
+	WORD $0x3dc0881e // ldr q30, [x0, #544]
+	MOVD dst+0(FP), R1
+	MOVD weights+8(FP), R2
+	MOVD cols+24(FP), R3
+loop1:
+	MOVD R1, R4
+	MOVD R2, R5
+	MOVD ahead+48(FP), R6
+	MOVD groups+16(FP), R7
+loop2:
+	ADD R6, R5, R8
+	WORD $0xf9800100 // prfm pldl1keep, [x8, #0]
+	WORD $0xf9802100 // prfm pldl1keep, [x8, #64]
+	WORD $0xf9804100 // prfm pldl1keep, [x8, #128]
+	WORD $0xf9806100 // prfm pldl1keep, [x8, #192]
+	WORD $0x3dc030b9 // ldr q25, [x5, #192]
+	WORD $0x7d41a0b8 // ldr h24, [x5, #208]
+	WORD $0x0e217b18 // fcvtl v24.4s, v24.4h
+	WORD $0x0f08a73a // sxtl v26.8h, v25.8b
+	WORD $0x0f10a744 // sxtl v4.4s, v26.4h
+	WORD $0x4e21d884 // scvtf v4.4s, v4.4s
+	WORD $0x4f989084 // fmul v4.4s, v4.4s, v24.s[0]
+	WORD $0x4f10a745 // sxtl2 v5.4s, v26.8h
+	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
+	WORD $0x4f9890a5 // fmul v5.4s, v5.4s, v24.s[0]
+	WORD $0x4f08a73a // sxtl2 v26.8h, v25.16b
+	WORD $0x0f10a746 // sxtl v6.4s, v26.4h
+	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
+	WORD $0x4f9890c6 // fmul v6.4s, v6.4s, v24.s[0]
+	WORD $0x4f10a747 // sxtl2 v7.4s, v26.8h
+	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0x4f9890e7 // fmul v7.4s, v7.4s, v24.s[0]
+	WORD $0x3dc000b9 // ldr q25, [x5, #0]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc020b8 // ldr q24, [x5, #128]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc004ba // ldr q26, [x5, #16]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc024b8 // ldr q24, [x5, #144]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b20 // zip1 v0.2d, v25.2d, v26.2d
+	WORD $0x4eda7b21 // zip2 v1.2d, v25.2d, v26.2d
+	WORD $0x4e843882 // zip1 v2.4s, v4.4s, v4.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc008b9 // ldr q25, [x5, #32]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc020b8 // ldr q24, [x5, #128]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00cba // ldr q26, [x5, #48]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc024b8 // ldr q24, [x5, #144]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b20 // zip1 v0.2d, v25.2d, v26.2d
+	WORD $0x4eda7b21 // zip2 v1.2d, v25.2d, v26.2d
+	WORD $0x4e847882 // zip2 v2.4s, v4.4s, v4.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc000b9 // ldr q25, [x5, #0]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc020b8 // ldr q24, [x5, #128]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc004ba // ldr q26, [x5, #16]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc024b8 // ldr q24, [x5, #144]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b20 // zip1 v0.2d, v25.2d, v26.2d
+	WORD $0x4eda7b21 // zip2 v1.2d, v25.2d, v26.2d
+	WORD $0x4e8538a2 // zip1 v2.4s, v5.4s, v5.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc008b9 // ldr q25, [x5, #32]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc020b8 // ldr q24, [x5, #128]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc00cba // ldr q26, [x5, #48]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc024b8 // ldr q24, [x5, #144]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b20 // zip1 v0.2d, v25.2d, v26.2d
+	WORD $0x4eda7b21 // zip2 v1.2d, v25.2d, v26.2d
+	WORD $0x4e8578a2 // zip2 v2.4s, v5.4s, v5.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc010b9 // ldr q25, [x5, #64]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc028b8 // ldr q24, [x5, #160]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc014ba // ldr q26, [x5, #80]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02cb8 // ldr q24, [x5, #176]
+	WORD $0x4f0c5718 // shl v24.16b, v24.16b, #4
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b20 // zip1 v0.2d, v25.2d, v26.2d
+	WORD $0x4eda7b21 // zip2 v1.2d, v25.2d, v26.2d
+	WORD $0x4e8638c2 // zip1 v2.4s, v6.4s, v6.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc018b9 // ldr q25, [x5, #96]
+	WORD $0x4e3c1f39 // and v25.16b, v25.16b, v28.16b
+	WORD $0x3dc028b8 // ldr q24, [x5, #160]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01cba // ldr q26, [x5, #112]
+	WORD $0x4e3c1f5a // and v26.16b, v26.16b, v28.16b
+	WORD $0x3dc02cb8 // ldr q24, [x5, #176]
+	WORD $0x4f0a5718 // shl v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b20 // zip1 v0.2d, v25.2d, v26.2d
+	WORD $0x4eda7b21 // zip2 v1.2d, v25.2d, v26.2d
+	WORD $0x4e8678c2 // zip2 v2.4s, v6.4s, v6.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc010b9 // ldr q25, [x5, #64]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc028b8 // ldr q24, [x5, #160]
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc014ba // ldr q26, [x5, #80]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02cb8 // ldr q24, [x5, #176]
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b20 // zip1 v0.2d, v25.2d, v26.2d
+	WORD $0x4eda7b21 // zip2 v1.2d, v25.2d, v26.2d
+	WORD $0x4e8738e2 // zip1 v2.4s, v7.4s, v7.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	WORD $0x3dc018b9 // ldr q25, [x5, #96]
+	WORD $0x6f0c0739 // ushr v25.16b, v25.16b, #4
+	WORD $0x3dc028b8 // ldr q24, [x5, #160]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f19 // bit v25.16b, v24.16b, v29.16b
+	WORD $0x3dc01cba // ldr q26, [x5, #112]
+	WORD $0x6f0c075a // ushr v26.16b, v26.16b, #4
+	WORD $0x3dc02cb8 // ldr q24, [x5, #176]
+	WORD $0x6f0e0718 // ushr v24.16b, v24.16b, #2
+	WORD $0x6ebd1f1a // bit v26.16b, v24.16b, v29.16b
+	WORD $0x4eda3b20 // zip1 v0.2d, v25.2d, v26.2d
+	WORD $0x4eda7b21 // zip2 v1.2d, v25.2d, v26.2d
+	WORD $0x4e8778e2 // zip2 v2.4s, v7.4s, v7.4s
+	WORD $0x3d800080 // str q0, [x4, #0]
+	WORD $0x3d800481 // str q1, [x4, #16]
+	WORD $0x3d800882 // str q2, [x4, #32]
+	ADD $48, R4
+	ADD $210, R5
+	SUBS $8, R7
+	BGT loop2
+	MOVD dstRow+32(FP), R8
+	ADD R8, R1
+	MOVD stride+40(FP), R9
+	ADD R9, R2
+	SUBS $1, R3
+	BGT loop1
+	RET
+
+// func neonQ6KTile(c *float32, x *byte, panel *float32, groups, cRow, xRow int, accumulate bool)
+TEXT ·neonQ6KTile(SB), NOSPLIT, $0-49
+	MOVD x+8(FP), R0
+	MOVD xRow+40(FP), R1
+	ADD R1, R0, R2
+	ADD R1, R2, R3
+	ADD R1, R3, R4
+	MOVD c+0(FP), R5
+	MOVD cRow+32(FP), R6
+	MOVD panel+16(FP), R7
+	WORD $0x6f00e400 // movi v0.2d, #0
+	WORD $0x6f00e401 // movi v1.2d, #0
+	WORD $0x6f00e402 // movi v2.2d, #0
+	WORD $0x6f00e403 // movi v3.2d, #0
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x6f00e405 // movi v5.2d, #0
+	WORD $0x6f00e406 // movi v6.2d, #0
+	WORD $0x6f00e407 // movi v7.2d, #0
+	MOVBU accumulate+48(FP), R8
+	CBZ R8, skip1
+	MOVD R5, R9
+	WORD $0x3dc00120 // ldr q0, [x9, #0]
+	WORD $0x3dc00521 // ldr q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00122 // ldr q2, [x9, #0]
+	WORD $0x3dc00523 // ldr q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00124 // ldr q4, [x9, #0]
+	WORD $0x3dc00525 // ldr q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3dc00126 // ldr q6, [x9, #0]
+	WORD $0x3dc00527 // ldr q7, [x9, #16]
+skip1:
+	MOVD groups+24(FP), R8
+loop2:
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c51 // ldr q17, [x2, #48]
+	WORD $0x3dc00c72 // ldr q18, [x3, #48]
+	WORD $0x3dc00c93 // ldr q19, [x4, #48]
+	WORD $0x4e040608 // dup v8.4s, v16.s[0]
+	WORD $0x4e040609 // dup v9.4s, v16.s[0]
+	WORD $0x4e04062a // dup v10.4s, v17.s[0]
+	WORD $0x4e04062b // dup v11.4s, v17.s[0]
+	WORD $0x4e04064c // dup v12.4s, v18.s[0]
+	WORD $0x4e04064d // dup v13.4s, v18.s[0]
+	WORD $0x4e04066e // dup v14.4s, v19.s[0]
+	WORD $0x4e04066f // dup v15.4s, v19.s[0]
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc00051 // ldr q17, [x2, #0]
+	WORD $0x3dc00072 // ldr q18, [x3, #0]
+	WORD $0x3dc00093 // ldr q19, [x4, #0]
+	WORD $0x3dc000f8 // ldr q24, [x7, #0]
+	WORD $0x3dc004f9 // ldr q25, [x7, #16]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc008f8 // ldr q24, [x7, #32]
+	WORD $0x3dc00cf9 // ldr q25, [x7, #48]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc00451 // ldr q17, [x2, #16]
+	WORD $0x3dc00472 // ldr q18, [x3, #16]
+	WORD $0x3dc00493 // ldr q19, [x4, #16]
+	WORD $0x3dc020f8 // ldr q24, [x7, #128]
+	WORD $0x3dc024f9 // ldr q25, [x7, #144]
+	WORD $0x4f90e308 // sdot v8.4s, v24.16b, v16.4b[0]
+	WORD $0x4f90e329 // sdot v9.4s, v25.16b, v16.4b[0]
+	WORD $0x4f91e30a // sdot v10.4s, v24.16b, v17.4b[0]
+	WORD $0x4f91e32b // sdot v11.4s, v25.16b, v17.4b[0]
+	WORD $0x4f92e30c // sdot v12.4s, v24.16b, v18.4b[0]
+	WORD $0x4f92e32d // sdot v13.4s, v25.16b, v18.4b[0]
+	WORD $0x4f93e30e // sdot v14.4s, v24.16b, v19.4b[0]
+	WORD $0x4f93e32f // sdot v15.4s, v25.16b, v19.4b[0]
+	WORD $0x3dc028f8 // ldr q24, [x7, #160]
+	WORD $0x3dc02cf9 // ldr q25, [x7, #176]
+	WORD $0x4fb0e308 // sdot v8.4s, v24.16b, v16.4b[1]
+	WORD $0x4fb0e329 // sdot v9.4s, v25.16b, v16.4b[1]
+	WORD $0x4fb1e30a // sdot v10.4s, v24.16b, v17.4b[1]
+	WORD $0x4fb1e32b // sdot v11.4s, v25.16b, v17.4b[1]
+	WORD $0x4fb2e30c // sdot v12.4s, v24.16b, v18.4b[1]
+	WORD $0x4fb2e32d // sdot v13.4s, v25.16b, v18.4b[1]
+	WORD $0x4fb3e30e // sdot v14.4s, v24.16b, v19.4b[1]
+	WORD $0x4fb3e32f // sdot v15.4s, v25.16b, v19.4b[1]
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc00851 // ldr q17, [x2, #32]
+	WORD $0x3dc00872 // ldr q18, [x3, #32]
+	WORD $0x3dc00893 // ldr q19, [x4, #32]
+	WORD $0x3dc040f8 // ldr q24, [x7, #256]
+	WORD $0x3dc044f9 // ldr q25, [x7, #272]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4f90931c // fmul v28.4s, v24.4s, v16.s[0]
+	WORD $0x4e3ccd00 // fmla v0.4s, v8.4s, v28.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4f90933c // fmul v28.4s, v25.4s, v16.s[0]
+	WORD $0x4e3ccd21 // fmla v1.4s, v9.4s, v28.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f91931c // fmul v28.4s, v24.4s, v17.s[0]
+	WORD $0x4e3ccd42 // fmla v2.4s, v10.4s, v28.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f91933c // fmul v28.4s, v25.4s, v17.s[0]
+	WORD $0x4e3ccd63 // fmla v3.4s, v11.4s, v28.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f92931c // fmul v28.4s, v24.4s, v18.s[0]
+	WORD $0x4e3ccd84 // fmla v4.4s, v12.4s, v28.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f92933c // fmul v28.4s, v25.4s, v18.s[0]
+	WORD $0x4e3ccda5 // fmla v5.4s, v13.4s, v28.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f93931c // fmul v28.4s, v24.4s, v19.s[0]
+	WORD $0x4e3ccdc6 // fmla v6.4s, v14.4s, v28.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f93933c // fmul v28.4s, v25.4s, v19.s[0]
+	WORD $0x4e3ccde7 // fmla v7.4s, v15.4s, v28.4s
+	WORD $0x3dc00c10 // ldr q16, [x0, #48]
+	WORD $0x3dc00c51 // ldr q17, [x2, #48]
+	WORD $0x3dc00c72 // ldr q18, [x3, #48]
+	WORD $0x3dc00c93 // ldr q19, [x4, #48]
+	WORD $0x4e140608 // dup v8.4s, v16.s[2]
+	WORD $0x4e140609 // dup v9.4s, v16.s[2]
+	WORD $0x4e14062a // dup v10.4s, v17.s[2]
+	WORD $0x4e14062b // dup v11.4s, v17.s[2]
+	WORD $0x4e14064c // dup v12.4s, v18.s[2]
+	WORD $0x4e14064d // dup v13.4s, v18.s[2]
+	WORD $0x4e14066e // dup v14.4s, v19.s[2]
+	WORD $0x4e14066f // dup v15.4s, v19.s[2]
+	WORD $0x3dc00010 // ldr q16, [x0, #0]
+	WORD $0x3dc00051 // ldr q17, [x2, #0]
+	WORD $0x3dc00072 // ldr q18, [x3, #0]
+	WORD $0x3dc00093 // ldr q19, [x4, #0]
+	WORD $0x3dc010f8 // ldr q24, [x7, #64]
+	WORD $0x3dc014f9 // ldr q25, [x7, #80]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc018f8 // ldr q24, [x7, #96]
+	WORD $0x3dc01cf9 // ldr q25, [x7, #112]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00410 // ldr q16, [x0, #16]
+	WORD $0x3dc00451 // ldr q17, [x2, #16]
+	WORD $0x3dc00472 // ldr q18, [x3, #16]
+	WORD $0x3dc00493 // ldr q19, [x4, #16]
+	WORD $0x3dc030f8 // ldr q24, [x7, #192]
+	WORD $0x3dc034f9 // ldr q25, [x7, #208]
+	WORD $0x4f90eb08 // sdot v8.4s, v24.16b, v16.4b[2]
+	WORD $0x4f90eb29 // sdot v9.4s, v25.16b, v16.4b[2]
+	WORD $0x4f91eb0a // sdot v10.4s, v24.16b, v17.4b[2]
+	WORD $0x4f91eb2b // sdot v11.4s, v25.16b, v17.4b[2]
+	WORD $0x4f92eb0c // sdot v12.4s, v24.16b, v18.4b[2]
+	WORD $0x4f92eb2d // sdot v13.4s, v25.16b, v18.4b[2]
+	WORD $0x4f93eb0e // sdot v14.4s, v24.16b, v19.4b[2]
+	WORD $0x4f93eb2f // sdot v15.4s, v25.16b, v19.4b[2]
+	WORD $0x3dc038f8 // ldr q24, [x7, #224]
+	WORD $0x3dc03cf9 // ldr q25, [x7, #240]
+	WORD $0x4fb0eb08 // sdot v8.4s, v24.16b, v16.4b[3]
+	WORD $0x4fb0eb29 // sdot v9.4s, v25.16b, v16.4b[3]
+	WORD $0x4fb1eb0a // sdot v10.4s, v24.16b, v17.4b[3]
+	WORD $0x4fb1eb2b // sdot v11.4s, v25.16b, v17.4b[3]
+	WORD $0x4fb2eb0c // sdot v12.4s, v24.16b, v18.4b[3]
+	WORD $0x4fb2eb2d // sdot v13.4s, v25.16b, v18.4b[3]
+	WORD $0x4fb3eb0e // sdot v14.4s, v24.16b, v19.4b[3]
+	WORD $0x4fb3eb2f // sdot v15.4s, v25.16b, v19.4b[3]
+	WORD $0x3dc00810 // ldr q16, [x0, #32]
+	WORD $0x3dc00851 // ldr q17, [x2, #32]
+	WORD $0x3dc00872 // ldr q18, [x3, #32]
+	WORD $0x3dc00893 // ldr q19, [x4, #32]
+	WORD $0x3dc050f8 // ldr q24, [x7, #320]
+	WORD $0x3dc054f9 // ldr q25, [x7, #336]
+	WORD $0x4e21d908 // scvtf v8.4s, v8.4s
+	WORD $0x4f909b1c // fmul v28.4s, v24.4s, v16.s[2]
+	WORD $0x4e3ccd00 // fmla v0.4s, v8.4s, v28.4s
+	WORD $0x4e21d929 // scvtf v9.4s, v9.4s
+	WORD $0x4f909b3c // fmul v28.4s, v25.4s, v16.s[2]
+	WORD $0x4e3ccd21 // fmla v1.4s, v9.4s, v28.4s
+	WORD $0x4e21d94a // scvtf v10.4s, v10.4s
+	WORD $0x4f919b1c // fmul v28.4s, v24.4s, v17.s[2]
+	WORD $0x4e3ccd42 // fmla v2.4s, v10.4s, v28.4s
+	WORD $0x4e21d96b // scvtf v11.4s, v11.4s
+	WORD $0x4f919b3c // fmul v28.4s, v25.4s, v17.s[2]
+	WORD $0x4e3ccd63 // fmla v3.4s, v11.4s, v28.4s
+	WORD $0x4e21d98c // scvtf v12.4s, v12.4s
+	WORD $0x4f929b1c // fmul v28.4s, v24.4s, v18.s[2]
+	WORD $0x4e3ccd84 // fmla v4.4s, v12.4s, v28.4s
+	WORD $0x4e21d9ad // scvtf v13.4s, v13.4s
+	WORD $0x4f929b3c // fmul v28.4s, v25.4s, v18.s[2]
+	WORD $0x4e3ccda5 // fmla v5.4s, v13.4s, v28.4s
+	WORD $0x4e21d9ce // scvtf v14.4s, v14.4s
+	WORD $0x4f939b1c // fmul v28.4s, v24.4s, v19.s[2]
+	WORD $0x4e3ccdc6 // fmla v6.4s, v14.4s, v28.4s
+	WORD $0x4e21d9ef // scvtf v15.4s, v15.4s
+	WORD $0x4f939b3c // fmul v28.4s, v25.4s, v19.s[2]
+	WORD $0x4e3ccde7 // fmla v7.4s, v15.4s, v28.4s
+	ADD $64, R0
+	ADD $64, R2
+	ADD $64, R3
+	ADD $64, R4
+	ADD $384, R7
+	SUBS $1, R8
+	BGT loop2
+	MOVD R5, R9
+	WORD $0x3d800120 // str q0, [x9, #0]
+	WORD $0x3d800521 // str q1, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800122 // str q2, [x9, #0]
+	WORD $0x3d800523 // str q3, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800124 // str q4, [x9, #0]
+	WORD $0x3d800525 // str q5, [x9, #16]
+	ADD R6, R9
+	WORD $0x3d800126 // str q6, [x9, #0]
+	WORD $0x3d800527 // str q7, [x9, #16]
+	RET
+
 DATA constants<>+0(SB)/8, $0x0000000100000001
 DATA constants<>+8(SB)/8, $0x0000000100000001
 DATA constants<>+16(SB)/8, $0x00007fff00007fff
@@ -45602,4 +56767,42 @@ DATA constants<>+480(SB)/8, $0x3fe000000000000a
 DATA constants<>+488(SB)/8, $0x3fe000000000000a
 DATA constants<>+496(SB)/8, $0x3ff0000000000000
 DATA constants<>+504(SB)/8, $0x3ff0000000000000
-GLOBL constants<>(SB), RODATA|NOPTR, $512
+DATA constants<>+512(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constants<>+520(SB)/8, $0x0f0f0f0f0f0f0f0f
+DATA constants<>+528(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA constants<>+536(SB)/8, $0xf0f0f0f0f0f0f0f0
+DATA constants<>+544(SB)/8, $0x8040201008040201
+DATA constants<>+552(SB)/8, $0x8040201008040201
+DATA constants<>+560(SB)/8, $0x42fe000042fe0000
+DATA constants<>+568(SB)/8, $0x42fe000042fe0000
+DATA constants<>+576(SB)/8, $0x0380000003800000
+DATA constants<>+584(SB)/8, $0x0380000003800000
+DATA constants<>+592(SB)/8, $0x0000000000000000
+DATA constants<>+600(SB)/8, $0x0000000000000000
+DATA constants<>+608(SB)/8, $0x00000000ffffffff
+DATA constants<>+616(SB)/8, $0x0000000000000000
+DATA constants<>+624(SB)/8, $0xf8f8f8f8f8f8f8f8
+DATA constants<>+632(SB)/8, $0xf8f8f8f8f8f8f8f8
+DATA constants<>+640(SB)/8, $0x1010101010101010
+DATA constants<>+648(SB)/8, $0x1010101010101010
+DATA constants<>+656(SB)/8, $0x0202020202020202
+DATA constants<>+664(SB)/8, $0x0303030303030303
+DATA constants<>+672(SB)/8, $0x0404040404040404
+DATA constants<>+680(SB)/8, $0x0505050505050505
+DATA constants<>+688(SB)/8, $0x0f0e0d0c07060504
+DATA constants<>+696(SB)/8, $0x0f0e0d0c0b0a0908
+DATA constants<>+704(SB)/8, $0x0000000000000000
+DATA constants<>+712(SB)/8, $0xfcfcfcfc00000000
+DATA constants<>+720(SB)/8, $0x0f0f0f0f3f3f3f3f
+DATA constants<>+728(SB)/8, $0x0f0f0f0f3f3f3f3f
+DATA constants<>+736(SB)/8, $0x0706050483828180
+DATA constants<>+744(SB)/8, $0x0b0a090883828180
+DATA constants<>+752(SB)/8, $0xffffffffffffffff
+DATA constants<>+760(SB)/8, $0xffffffffffffffff
+DATA constants<>+768(SB)/8, $0x3030303030303030
+DATA constants<>+776(SB)/8, $0x3030303030303030
+DATA constants<>+784(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA constants<>+792(SB)/8, $0xe0e0e0e0e0e0e0e0
+DATA constants<>+800(SB)/8, $0x00000000ffffffff
+DATA constants<>+808(SB)/8, $0x00000000ffffffff
+GLOBL constants<>(SB), RODATA|NOPTR, $816

@@ -2,7 +2,10 @@
 
 package simd
 
-import "github.com/accel/accel/dtype"
+import (
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/ops/quant"
+)
 
 var avx2 = &Set{
 	Name:  "avx2",
@@ -156,6 +159,57 @@ var avx2 = &Set{
 				CopyRows:  avx2CopyRowsF64,
 			},
 		},
+	},
+}
+
+var avx2Quantized = QuantizedFormats{
+	quant.Q80: {
+		Lanes:    8,
+		Round:    avx2Q80Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx2Q80Dots1, avx2Q80Dots2, avx2Q80Dots3, avx2Q80Dots4},
+		Unpack:   avx2Q80Unpack,
+		Tile:     avx2Q80Tile,
+		TileRows: 3,
+	},
+	quant.Q40: {
+		Lanes:    8,
+		Round:    avx2Q40Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx2Q40Dots1, avx2Q40Dots2, avx2Q40Dots3, avx2Q40Dots4},
+		Unpack:   avx2Q40Unpack,
+		Tile:     avx2Q40Tile,
+		TileRows: 3,
+	},
+	quant.Q50: {
+		Lanes:    8,
+		Round:    avx2Q50Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx2Q50Dots1, avx2Q50Dots2, avx2Q50Dots3, avx2Q50Dots4},
+		Unpack:   avx2Q50Unpack,
+		Tile:     avx2Q50Tile,
+		TileRows: 3,
+	},
+	quant.Q4K: {
+		Lanes:    8,
+		Round:    avx2Q4KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx2Q4KDots1, avx2Q4KDots2, avx2Q4KDots3},
+		Unpack:   avx2Q4KUnpack,
+		Tile:     avx2Q4KTile,
+		TileRows: 3,
+	},
+	quant.Q5K: {
+		Lanes:    8,
+		Round:    avx2Q5KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx2Q5KDots1, avx2Q5KDots2, avx2Q5KDots3},
+		Unpack:   avx2Q5KUnpack,
+		Tile:     avx2Q5KTile,
+		TileRows: 3,
+	},
+	quant.Q6K: {
+		Lanes:    8,
+		Round:    avx2Q6KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx2Q6KDots1, avx2Q6KDots2, avx2Q6KDots3},
+		Unpack:   avx2Q6KUnpack,
+		Tile:     avx2Q6KTile,
+		TileRows: 3,
 	},
 }
 
@@ -315,6 +369,57 @@ var avx512 = &Set{
 				CopyRows:  avx512CopyRowsF64,
 			},
 		},
+	},
+}
+
+var avx512Quantized = QuantizedFormats{
+	quant.Q80: {
+		Lanes:    16,
+		Round:    avx512Q80Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx512Q80Dots1, avx512Q80Dots2, avx512Q80Dots3, avx512Q80Dots4, avx512Q80Dots5, avx512Q80Dots6, avx512Q80Dots7, avx512Q80Dots8},
+		Unpack:   avx512Q80Unpack,
+		Tile:     avx512Q80Tile,
+		TileRows: 6,
+	},
+	quant.Q40: {
+		Lanes:    16,
+		Round:    avx512Q40Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx512Q40Dots1, avx512Q40Dots2, avx512Q40Dots3, avx512Q40Dots4, avx512Q40Dots5, avx512Q40Dots6, avx512Q40Dots7, avx512Q40Dots8},
+		Unpack:   avx512Q40Unpack,
+		Tile:     avx512Q40Tile,
+		TileRows: 6,
+	},
+	quant.Q50: {
+		Lanes:    16,
+		Round:    avx512Q50Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx512Q50Dots1, avx512Q50Dots2, avx512Q50Dots3, avx512Q50Dots4, avx512Q50Dots5, avx512Q50Dots6, avx512Q50Dots7, avx512Q50Dots8},
+		Unpack:   avx512Q50Unpack,
+		Tile:     avx512Q50Tile,
+		TileRows: 6,
+	},
+	quant.Q4K: {
+		Lanes:    16,
+		Round:    avx512Q4KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx512Q4KDots1, avx512Q4KDots2, avx512Q4KDots3, avx512Q4KDots4, avx512Q4KDots5, avx512Q4KDots6, avx512Q4KDots7, avx512Q4KDots8},
+		Unpack:   avx512Q4KUnpack,
+		Tile:     avx512Q4KTile,
+		TileRows: 6,
+	},
+	quant.Q5K: {
+		Lanes:    16,
+		Round:    avx512Q5KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx512Q5KDots1, avx512Q5KDots2, avx512Q5KDots3, avx512Q5KDots4, avx512Q5KDots5, avx512Q5KDots6, avx512Q5KDots7, avx512Q5KDots8},
+		Unpack:   avx512Q5KUnpack,
+		Tile:     avx512Q5KTile,
+		TileRows: 6,
+	},
+	quant.Q6K: {
+		Lanes:    16,
+		Round:    avx512Q6KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){avx512Q6KDots1, avx512Q6KDots2, avx512Q6KDots3, avx512Q6KDots4, avx512Q6KDots5, avx512Q6KDots6, avx512Q6KDots7, avx512Q6KDots8},
+		Unpack:   avx512Q6KUnpack,
+		Tile:     avx512Q6KTile,
+		TileRows: 6,
 	},
 }
 

@@ -2,7 +2,10 @@
 
 package simd
 
-import "github.com/accel/accel/dtype"
+import (
+	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/ops/quant"
+)
 
 var neonHalves = Halves{
 	fromF16:  neonFromF16,
@@ -124,5 +127,56 @@ var neonAttentionF64 = Attention[float64]{
 			{neonScoreF64_3, neonMixF64_3},
 			{neonScoreF64_4, neonMixF64_4},
 		},
+	},
+}
+
+var neonQuantized = QuantizedFormats{
+	quant.Q80: {
+		Lanes:    4,
+		Round:    neonQ80Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){neonQ80Dots1, neonQ80Dots2, neonQ80Dots3, neonQ80Dots4},
+		Unpack:   neonQ80Unpack,
+		Tile:     neonQ80Tile,
+		TileRows: 4,
+	},
+	quant.Q40: {
+		Lanes:    4,
+		Round:    neonQ40Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){neonQ40Dots1, neonQ40Dots2, neonQ40Dots3, neonQ40Dots4},
+		Unpack:   neonQ40Unpack,
+		Tile:     neonQ40Tile,
+		TileRows: 4,
+	},
+	quant.Q50: {
+		Lanes:    4,
+		Round:    neonQ50Round,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){neonQ50Dots1, neonQ50Dots2, neonQ50Dots3, neonQ50Dots4},
+		Unpack:   neonQ50Unpack,
+		Tile:     neonQ50Tile,
+		TileRows: 4,
+	},
+	quant.Q4K: {
+		Lanes:    4,
+		Round:    neonQ4KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){neonQ4KDots1, neonQ4KDots2, neonQ4KDots3, neonQ4KDots4},
+		Unpack:   neonQ4KUnpack,
+		Tile:     neonQ4KTile,
+		TileRows: 4,
+	},
+	quant.Q5K: {
+		Lanes:    4,
+		Round:    neonQ5KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){neonQ5KDots1, neonQ5KDots2, neonQ5KDots3, neonQ5KDots4},
+		Unpack:   neonQ5KUnpack,
+		Tile:     neonQ5KTile,
+		TileRows: 4,
+	},
+	quant.Q6K: {
+		Lanes:    4,
+		Round:    neonQ6KRound,
+		Dots:     []func(sums *float32, x, weights *byte, groups, cols, sumsRow, xRow, stride, ahead int){neonQ6KDots1, neonQ6KDots2, neonQ6KDots3, neonQ6KDots4},
+		Unpack:   neonQ6KUnpack,
+		Tile:     neonQ6KTile,
+		TileRows: 4,
 	},
 }

@@ -47,6 +47,9 @@ type Set struct {
 
 	// Pairs is nil unless the CPU has AVX-512 BF16.
 	Pairs *Pairs
+
+	// Quantized is nil in plain Go, and for NEON without its dot product.
+	Quantized QuantizedFormats
 }
 
 // Writers are the loops that fill an output.

@@ -6,6 +6,10 @@ func init() {
 	if cpu.X86.HasAVX512BF16 {
 		avx512.Pairs = pairs
 	}
+	avx2.Quantized, avx512.Quantized = avx2Quantized, avx2Quantized
+	if cpu.X86.HasAVX512VNNI {
+		avx512.Quantized = avx512Quantized
+	}
 }
 
 // Supported returns the sets that this CPU can run, fastest first.

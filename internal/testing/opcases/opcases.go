@@ -97,6 +97,21 @@ func decode(s *tensor.Scope, text json.RawMessage, into reflect.Value) {
 	switch to := into.Addr().Interface().(type) {
 	case *dtype.DType:
 		*to = parse[dtype.DType](text)
+	case **tensor.Quantized:
+		input := parse[struct {
+			Bytes        json.RawMessage
+			Quantization tensor.Quantization
+		}](text)
+		var stored *tensor.Tensor
+		decode(s, input.Bytes, reflect.ValueOf(&stored).Elem())
+		*to = testenv.Must(tensor.AsQuantized(stored, input.Quantization))
+	case *tensor.Weights:
+		weights := reflect.New(reflect.TypeFor[*tensor.Tensor]()).Elem()
+		if bytes.Contains(text, []byte(`"quantization"`)) {
+			weights = reflect.New(reflect.TypeFor[*tensor.Quantized]()).Elem()
+		}
+		decode(s, text, weights)
+		into.Set(weights)
 	case **tensor.Tensor:
 		input := parse[struct {
 			Tensor string

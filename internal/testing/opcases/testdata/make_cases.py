@@ -1,7 +1,7 @@
 """Write cases.jsonl and cases.safetensors, beside this file: what PyTorch gives for each tensor operation.
 
 A line names a method of tensor.Scope, its arguments and its results. A tensor is the name of one in the
-safetensors file, with the calls that make a view of it. Needs PyTorch and NumPy.
+safetensors file, with the calls that make a view of it. Needs PyTorch, NumPy and gguf.
 """
 import hashlib
 import itertools
@@ -12,6 +12,7 @@ import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import gguf
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -57,6 +58,12 @@ class Input:
         return Input(self.value.expand(shape), self.name, (*self.views, ("Expand", *shape)))
 
 
+@dataclass
+class Quantized(Input):
+    """Weights whose value gguf decodes from the stored bytes."""
+    quantization: int = 0
+
+
 def given(x: Tensor) -> Input:
     return Input(x, store(x))
 
@@ -95,6 +102,8 @@ def layouts(dtypes: list[torch.dtype], seed: int = 0, **bounds: float) -> Iterat
 
 
 def encode(arg: object) -> object:
+    if isinstance(arg, Quantized):
+        return {"bytes": {"tensor": arg.name}, "quantization": arg.quantization}
     if isinstance(arg, Input):
         return {"tensor": arg.name, "views": arg.views} if arg.views else {"tensor": arg.name}
     if isinstance(arg, dict):
@@ -313,6 +322,62 @@ def product_cases() -> None:
     case("Attention", "specials", attend, unit(F32, 3, 5), unit(F32, 6, 5), special_rows(F32), {})
 
 
+def model_cases() -> None:
+    def unit(dtype: torch.dtype, *shape: int, seed: int = 0) -> Input:
+        return random(dtype, *shape, seed=seed, low=-1, high=1)
+
+    def linear(x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
+        return F.linear(wide(x), wide(w), bias if bias is None else wide(bias)).to(torch.promote_types(x.dtype, w.dtype))
+
+    case("Linear", "main", linear, unit(F32, 2, 3, 19), unit(F32, 7, 19, seed=1), unit(F32, 7))
+    case("Linear", "vector", linear, unit(F32, 19), unit(F32, 19, 7).transposed(0, 1), None)
+    case("Linear", "empty", linear, unit(F32, 3, 0), unit(F32, 7, 0), unit(F32, 7))
+    case("Lookup", "main", lambda w, i: w[i], unit(F32, 7, 19), indices(7, 2, 3))
+    for half in HALVES:
+        case("Linear", TYPES[half], linear, unit(F32, 2, 3, 19), unit(half, 7, 19, seed=1), unit(half, 7))
+        case("MatMul", f"mixed-{TYPES[half]}", lambda a, b: a.float() @ b, unit(half, 2, 3, 19), unit(F32, 19, 7))
+
+    for number, name in enumerate(["Q8_0", "Q4_0", "Q5_0", "Q4_K", "Q5_K", "Q6_K"], 1):
+        kind = gguf.GGMLQuantizationType[name]
+        length, size = gguf.GGML_QUANT_SIZES[kind]
+        blocks = torch.randint(256, (3, 256 // length, size), generator=torch.Generator().manual_seed(number)).byte()
+        blocks[..., {"Q4_K": [1, 3], "Q5_K": [1, 3], "Q6_K": [209]}.get(name, [1])] = 0x10  # the scales are small and finite
+        rows = blocks.flatten(1)
+        weights = Quantized(torch.from_numpy(gguf.dequantize(rows.numpy(), kind)), store(rows), quantization=number)
+        levels = torch.randint(-127, 128, (2, 8, 32), generator=torch.Generator().manual_seed(0))
+        levels[..., 0] = 127  # so that rounding to 8 bits changes nothing
+        case("Dequantize", "main" if name == "Q5_K" else name, torch.clone, weights)
+        case("Lookup", name, lambda w, i: w[i], weights, indices(3, 1, 2))
+        case("Linear", name, linear, given(levels.flatten(1) / 128), weights, unit(F32, 3))
+
+    def rotary(x: Tensor, positions: Tensor, frequencies: Tensor, o: dict[str, bool]) -> Tensor:
+        n, y = len(frequencies), wide(x).clone()
+        turn = torch.polar(torch.ones((), dtype=y.dtype), positions[..., None] * frequencies)
+        first, second = (y[..., 0:2 * n:2], y[..., 1:2 * n:2]) if o.get("Interleaved") else (y[..., :n], y[..., n:2 * n])
+        turned = torch.complex(first, second) * turn
+        first[...], second[...] = turned.real, turned.imag
+        return y.to(x.dtype)
+
+    def rates(pairs: int, dtype: torch.dtype = F32) -> Input:
+        return given(10000 ** -(torch.arange(pairs, dtype=dtype) / pairs))
+
+    for dtype in FLOATS:
+        frequencies = rates(9, torch.promote_types(dtype, F32))
+        case("Rotary", "main" if dtype == F32 else TYPES[dtype], rotary, unit(dtype, 2, 3, 2, 18), indices(5000, 2, 3, 1), frequencies, {})
+    case("Rotary", "interleaved", rotary, unit(F32, 2, 3, 2, 18), indices(50, 3, 1), rates(9), {"Interleaved": True})
+    case("Rotary", "partial", rotary, unit(F32, 2, 3, 2, 18).transposed(1, 2), indices(50, 2, 1, 3, dtype=torch.int32), rates(5), {})
+    case("Rotary", "empty", rotary, unit(F32, 0, 18), indices(50, 0), rates(9), {})
+
+    def attend_in_use(q: Tensor, k: Tensor, v: Tensor, o: dict[str, Input | bool]) -> Tensor:
+        last = o["Lengths"].value[:, None, None, None] - 1 - (torch.arange(q.shape[2]).flip(0)[:, None] if o.get("Causal") else 0)
+        return F.scaled_dot_product_attention(wide(q), wide(k), wide(v), torch.arange(k.shape[2]) <= last, enable_gqa=True).to(q.dtype)
+
+    for label, wanted, cached in [("main", F32, torch.float16), ("F32", F32, F32), ("BF16", torch.bfloat16, torch.bfloat16)]:
+        for causal in [False, True]:
+            operands = unit(wanted, 3, 2, 2, 8), unit(cached, 3, 1, 11, 8, seed=1), unit(cached, 3, 1, 11, 8, seed=2)
+            case("Attention", f"{label}-lengths-{causal}", attend_in_use, *operands, {"Lengths": given(torch.tensor([11, 1, 6])), "Causal": causal})
+
+
 def order_cases() -> None:
     def sort(x: Tensor, axis: int, descending: bool) -> tuple[Tensor, ...]:
         return tuple(x.sort(dim=axis, descending=descending, stable=True))
@@ -453,7 +518,7 @@ def write_safetensors(path: pathlib.Path) -> None:
     path.write_bytes(struct.pack("<Q", len(text)) + text + data)
 
 
-for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases, extreme_cases, order_cases,
+for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases, extreme_cases, model_cases, order_cases,
                   ignored_label_cases, sized_cases]:
     add_cases()
 (HERE / "cases.jsonl").write_text("\n".join(lines) + "\n")

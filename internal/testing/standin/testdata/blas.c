@@ -27,7 +27,7 @@ void store_float(element type, void *array, int64_t i, double x) {
   }
 }
 
-typedef struct { element type; int m, n, k, batches; double alpha, beta; matrix a, b, c; } product;
+typedef struct { element type, result; int m, n, k, batches; double alpha, beta; matrix a, b, c; } product;
 
 static int64_t at(const matrix *x, int64_t batch, int64_t row, int64_t column) {
   return batch * x->stride + (x->transposed ? row * x->leading + column : column * x->leading + row);
@@ -39,27 +39,28 @@ static void run_product(const void *arguments) {
     const int64_t i = result % p->m, j = result / p->m % p->n, batch = result / p->m / p->n, home = at(&p->c, batch, i, j);
     double sum = 0;
     for (int k = 0; k < p->k; k++) sum += load_float(p->type, p->a.data, at(&p->a, batch, i, k)) * load_float(p->type, p->b.data, at(&p->b, batch, k, j));
-    store_float(p->type, (void *)p->c.data, home, p->alpha * sum + (p->beta ? p->beta * load_float(p->type, p->c.data, home) : 0));
+    store_float(p->result, (void *)p->c.data, home, p->alpha * sum + (p->beta ? p->beta * load_float(p->result, p->c.data, home) : 0));
   }
 }
 
-static status check_matrix(const product *p, const matrix *x, int rows, int columns) {
+static status check_matrix(const product *p, const matrix *x, element type, int rows, int columns) {
   REQUIRE(x->leading >= (x->transposed ? columns : rows), BAD_VALUE);
-  return check_own_memory((uintptr_t)x->data, (at(x, p->batches - 1, rows - 1, columns - 1) + 1) * element_sizes[p->type]);
+  return check_own_memory((uintptr_t)x->data, (at(x, p->batches - 1, rows - 1, columns - 1) + 1) * element_sizes[type]);
 }
 
 static _Atomic int products;
 
 int standin_products(void) { return products; }
 
-status multiply(blas *h, element type, int m, int n, int k, int batches, const void *alpha, matrix a, matrix b, const void *beta, matrix c) {
+status multiply(blas *h, element type, element result, int m, int n, int k, int batches, const void *alpha, matrix a, matrix b, const void *beta, matrix c) {
   TRY(check_own(h, BLAS));
   REQUIRE(type <= BF16 && m > 0 && n > 0 && k > 0 && batches > 0, BAD_VALUE);
+  REQUIRE(result == type || (result == F32 && element_sizes[type] == 2), BAD_VALUE);
   const element scalar = type == F64 ? F64 : F32;
-  const product p = {type, m, n, k, batches, load_float(scalar, alpha, 0), load_float(scalar, beta, 0), a, b, c};
-  TRY(check_matrix(&p, &a, m, k));
-  TRY(check_matrix(&p, &b, k, n));
-  TRY(check_matrix(&p, &c, m, n));
+  const product p = {type, result, m, n, k, batches, load_float(scalar, alpha, 0), load_float(scalar, beta, 0), a, b, c};
+  TRY(check_matrix(&p, &a, type, m, k));
+  TRY(check_matrix(&p, &b, type, k, n));
+  TRY(check_matrix(&p, &c, result, m, n));
   products++;
   return enqueue(h->stream, run_product, &p, sizeof p);
 }

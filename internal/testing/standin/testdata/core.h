@@ -95,7 +95,7 @@ double load_float(element, const void *array, int64_t index);
 void store_float(element, void *array, int64_t index, double);
 typedef struct { handle handle; void *stream; } blas;
 typedef struct { const void *data; int transposed, leading; int64_t stride; } matrix;
-status multiply(blas *, element, int m, int n, int k, int batches, const void *alpha, matrix a, matrix b, const void *beta, matrix c);
+status multiply(blas *, element factors, element result, int m, int n, int k, int batches, const void *alpha, matrix a, matrix b, const void *beta, matrix c);
 
 /* collectives.c. A reduction has NCCL's number. */
 typedef enum { ALL_REDUCE, REDUCE, REDUCE_SCATTER, BROADCAST, ALL_GATHER, SEND, RECEIVE } verb;

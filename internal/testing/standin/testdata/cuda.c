@@ -185,14 +185,18 @@ cublasStatus_t cublasDestroy(cublasHandle_t h) { return blas_code(destroy(h, BLA
 cublasStatus_t cublasSetStream(cublasHandle_t h, cudaStream_t s) { return ((blas *)h)->stream = s, blas_code(check_own(s, STREAM)); }
 cublasStatus_t cublasSetMathMode(cublasHandle_t h, cublasMath_t mode) { return blas_code(mode != CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION); }
 
+static element element_of(cudaDataType type) {
+  return type == CUDA_R_32F ? F32 : type == CUDA_R_64F ? F64 : type == CUDA_R_16F ? F16 : type == CUDA_R_16BF ? BF16 : NO_TYPE;
+}
+
 cublasStatus_t cublasGemmStridedBatchedEx(cublasHandle_t h, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,
     const void *alpha, const void *a, cudaDataType a_type, int lda, long long a_stride, const void *b, cudaDataType b_type, int ldb, long long b_stride,
     const void *beta, void *c, cudaDataType type, int ldc, long long c_stride, int batches, cublasComputeType_t sums, cublasGemmAlgo_t algorithm) {
-  const element e = type == CUDA_R_32F ? F32 : type == CUDA_R_64F ? F64 : type == CUDA_R_16F ? F16 : type == CUDA_R_16BF ? BF16 : NO_TYPE;
-  if (a_type != type || b_type != type || sums != (e == F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F) || algorithm != CUBLAS_GEMM_DEFAULT) {
+  const element e = element_of(a_type);
+  if (b_type != a_type || sums != (e == F64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F) || algorithm != CUBLAS_GEMM_DEFAULT) {
     return CUBLAS_STATUS_NOT_SUPPORTED;
   }
-  return blas_code(multiply((blas *)h, e, m, n, k, batches, alpha, (matrix){a, op_a == CUBLAS_OP_T, lda, a_stride},
+  return blas_code(multiply((blas *)h, e, element_of(type), m, n, k, batches, alpha, (matrix){a, op_a == CUBLAS_OP_T, lda, a_stride},
                             (matrix){b, op_b == CUBLAS_OP_T, ldb, b_stride}, beta, (matrix){c, 0, ldc, c_stride}));
 }
 

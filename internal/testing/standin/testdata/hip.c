@@ -189,16 +189,18 @@ int rocblas_destroy_handle(blas *h) { return blas_code(destroy(h, BLAS)); }
 int rocblas_set_stream(blas *h, hipStream_t s) { return h->stream = s, blas_code(check_own(s, STREAM)); }
 int rocblas_set_atomics_mode(blas *h, int allowed) { return blas_code(check_own(h, BLAS)); }
 
+static element element_of(int type) { return type == TYPE_F32 ? F32 : type == TYPE_F64 ? F64 : type == TYPE_F16 ? F16 : type == TYPE_BF16 ? BF16 : NO_TYPE; }
+
 int rocblas_gemm_strided_batched_ex(blas *h, int op_a, int op_b, int m, int n, int k, const void *alpha,
     const void *a, int a_type, int lda, int64_t a_stride, const void *b, int b_type, int ldb, int64_t b_stride, const void *beta,
     const void *c, int type, int ldc, int64_t c_stride, void *d, int d_type, int ldd, int64_t d_stride,
     int batches, int sums, int algorithm, int32_t solution, uint32_t flags) {
-  const element e = type == TYPE_F32 ? F32 : type == TYPE_F64 ? F64 : type == TYPE_F16 ? F16 : type == TYPE_BF16 ? BF16 : NO_TYPE;
+  const element e = element_of(a_type);
   const int is_in_place = c == d && ldc == ldd && c_stride == d_stride;
-  if (a_type != type || b_type != type || d_type != type || !is_in_place || sums != (e == F64 ? TYPE_F64 : TYPE_F32) || algorithm || solution || flags) {
+  if (b_type != a_type || d_type != type || !is_in_place || sums != (e == F64 ? TYPE_F64 : TYPE_F32) || algorithm || solution || flags) {
     return INVALID_VALUE;
   }
-  return blas_code(multiply(h, e, m, n, k, batches, alpha, (matrix){a, op_a == TRANSPOSE, lda, a_stride},
+  return blas_code(multiply(h, e, element_of(type), m, n, k, batches, alpha, (matrix){a, op_a == TRANSPOSE, lda, a_stride},
                             (matrix){b, op_b == TRANSPOSE, ldb, b_stride}, beta, (matrix){d, 0, ldd, d_stride}));
 }
 

@@ -66,6 +66,11 @@ func storeFirst(v vec, a address, bytes int) { transfer("st", 0, v, a, bytes) }
 func load(v vec, a address)                  { loadFirst(v, a, vectorBytes) }
 func store(v vec, a address)                 { storeFirst(v, a, vectorBytes) }
 
+// loadUnaligned takes any offset below 256.
+func loadUnaligned(v vec, from gpr, offset int) {
+	word(0x3cc00000|uint32(offset)<<12, v, from, 0, "ldur q%d, [x%d, #%d]", v, from, offset)
+}
+
 // A prefetch never faults, so it may reach beyond an operand.
 func prefetch(a address)        { access(0xf9800000, 0, a, 8, "prfm pldl1keep") }
 func prefetchToL2(a address)    { access(0xf9800000, 2, a, 8, "prfm pldl2keep") }
@@ -102,6 +107,34 @@ func (e element) cmeq(d, n, m vec) { e.binary("cmeq", 0x6e208c00|e.integerSize()
 func (e element) zip1(d, n, m vec) { e.binary("zip1", 0x4e003800|e.integerSize(), d, n, m) }
 func (e element) zip2(d, n, m vec) { e.binary("zip2", 0x4e007800|e.integerSize(), d, n, m) }
 
+func (e element) fdiv(d, n, m vec)  { e.binary("fdiv", 0x6e20fc00|e.floatSize(), d, n, m) }
+func (e element) addp(d, n, m vec)  { e.binary("addp", 0x4e20bc00|e.integerSize(), d, n, m) }
+func (e element) cmtst(d, n, m vec) { e.binary("cmtst", 0x4e208c00|e.integerSize(), d, n, m) }
+func (e element) ushl(d, n, m vec)  { e.binary("ushl", 0x6e204400|e.integerSize(), d, n, m) }
+func (e element) uzp1(d, n, m vec)  { e.binary("uzp1", 0x4e001800|e.integerSize(), d, n, m) }
+
+func tbl(d, n, m vec) { word(0x4e000000, d, n, m, "tbl v%d.16b, {v%d.16b}, v%d.16b", d, n, m) }
+
+// These work on four lanes of 32 bits.
+func fabs(d, n vec)   { word(0x4ea0f800, d, n, 0, "fabs v%d.4s, v%d.4s", d, n) }
+func scvtf(d, n vec)  { word(0x4e21d800, d, n, 0, "scvtf v%d.4s, v%d.4s", d, n) }
+func fcvtns(d, n vec) { word(0x4e21a800, d, n, 0, "fcvtns v%d.4s, v%d.4s", d, n) }
+
+// sxtl widens the signed elements of one half of n.
+func (e element) sxtl(d, n vec, half int) {
+	source := fmt.Sprintf("v%d.%d%s", n, e.lanes()/(2-half), e.letter())
+	word(0x0f00a400|uint32(half)<<30, d, n, 8*e, "sxtl%s %s, %s", []string{"", "2"}[half], (2 * e).name(d), source)
+}
+
+// sdot adds to each 32-bit lane the products of its signed bytes. It is not in ARMv8.0.
+func sdot(d, n, m vec) { word(0x4e809400, d, n, m, "sdot v%d.4s, v%d.16b, v%d.16b", d, n, m) }
+
+// sdotLane takes the same four bytes of m for every lane.
+func sdotLane(d, n vec, m lane) {
+	code := 0x4f80e000 | uint32(m.index>>1)<<11 | uint32(m.index&1)<<21
+	word(code, d, n, m.vec, "sdot v%d.4s, v%d.16b, v%d.4b[%d]", d, n, m.vec, m.index)
+}
+
 func and(d, n, m vec) { element(1).binary("and", 0x4e201c00, d, n, m) }
 func bic(d, n, m vec) { element(1).binary("bic", 0x4e601c00, d, n, m) } // n &^ m
 func orr(d, n, m vec) { element(1).binary("orr", 0x4ea01c00, d, n, m) }
@@ -116,15 +149,20 @@ type lane struct {
 }
 
 // fmlaLane adds to d the product of n and one element.
-func (e element) fmlaLane(d, n vec, m lane) {
+func (e element) fmlaLane(d, n vec, m lane) { e.byLane("fmla", 0x4f801000, d, n, m) }
+func (e element) fmulLane(d, n vec, m lane) { e.byLane("fmul", 0x4f809000, d, n, m) }
+
+func (e element) byLane(mnemonic string, code uint32, d, n vec, m lane) {
 	words := uint32(m.index * int(e) / 4)
-	code := 0x4f801000 | e.floatSize() | words>>1<<11 | words&1<<21
-	word(code, d, n, m.vec, "fmla %s, %s, v%d.%s[%d]", e.name(d), e.name(n), m.vec, e.letter(), m.index)
+	code |= e.floatSize() | words>>1<<11 | words&1<<21
+	word(code, d, n, m.vec, "%s %s, %s, v%d.%s[%d]", mnemonic, e.name(d), e.name(n), m.vec, e.letter(), m.index)
 }
 
 // broadcast copies the first element to the others.
-func (e element) broadcast(v vec) {
-	word(0x4e000400, v, v, e, "dup %s, v%d.%s[0]", e.name(v), v, e.letter())
+func (e element) broadcast(v vec) { e.dup(v, lane{v, 0}) }
+
+func (e element) dup(d vec, n lane) {
+	word(0x4e000400, d, n.vec, int(e)*(2*n.index+1), "dup %s, v%d.%s[%d]", e.name(d), n.vec, e.letter(), n.index)
 }
 
 func (e element) shl(d, n vec, by int) {
@@ -141,8 +179,8 @@ func widenBF16(v vec)   { word(0x2e613800, v, v, 0, "shll v%d.4s, v%[1]d.4h, #16
 func narrowF16(v vec)   { word(0x0e216800, v, v, 0, "fcvtn v%d.4h, v%[1]d.4s", v) }
 func upperHalves(v vec) { word(0x0f108400, v, v, 0, "shrn v%d.4h, v%[1]d.4s, #16", v) }
 
-// pooled has the constants of all the functions. Each fills both halves of a vector.
-var pooled []uint64
+// pooled has the constants of all the functions.
+var pooled [][2]uint64
 
 // pool is a register that points to them.
 type pool gpr
@@ -154,16 +192,29 @@ func (p pool) load(v vec, e element, bits uint64) {
 	if e == 4 {
 		bits |= bits << 32
 	}
-	if !slices.Contains(pooled, bits) {
-		pooled = append(pooled, bits)
+	p.loadHalves(v, [2]uint64{bits, bits})
+}
+
+func (p pool) loadHalves(v vec, halves [2]uint64) {
+	if !slices.Contains(pooled, halves) {
+		pooled = append(pooled, halves)
 	}
-	load(v, gpr(p).at(vectorBytes*slices.Index(pooled, bits)))
+	load(v, gpr(p).at(vectorBytes*slices.Index(pooled, halves)))
+}
+
+// loadBytes gives each byte its own value.
+func (p pool) loadBytes(v vec, value func(i int) int) {
+	var halves [2]uint64
+	for i := range vectorBytes {
+		halves[i/8] |= uint64(byte(value(i))) << (i % 8 * 8)
+	}
+	p.loadHalves(v, halves)
 }
 
 func constantPool() {
 	assembly.WriteString("\n")
 	for i := range 2 * len(pooled) {
-		fmt.Fprintf(&assembly, "DATA constants<>+%d(SB)/8, $0x%016x\n", 8*i, pooled[i/2])
+		fmt.Fprintf(&assembly, "DATA constants<>+%d(SB)/8, $0x%016x\n", 8*i, pooled[i/2][i%2])
 	}
 	fmt.Fprintf(&assembly, "GLOBL constants<>(SB), RODATA|NOPTR, $%d\n", vectorBytes*len(pooled))
 }
