@@ -95,7 +95,7 @@ func TestWhatOnlyTestsImportIsUnderTesting(t *testing.T) {
 }
 
 func TestLibraryDependsOnlyOnXSys(t *testing.T) {
-	for _, dependency := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op", "./comm", "./safetensors") {
+	for _, dependency := range goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", ".", "./tensor", "./optim", "./op", "./comm", "./safetensors", "./gguf") {
 		otherBackend := strings.HasPrefix(dependency, module+"/backend/") && dependency != module+"/backend/cpu"
 		if otherBackend || !strings.HasPrefix(dependency, module) && !strings.HasPrefix(dependency, "golang.org/x/sys/") {
 			t.Errorf("the library links %s", dependency)

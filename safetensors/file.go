@@ -9,18 +9,15 @@
 package safetensors
 
 import (
-	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/apierror"
+	"github.com/accel/accel/internal/weightfile"
 )
 
 // Info describes a tensor in a file.
@@ -37,15 +34,21 @@ type Info struct {
 	DType dtype.DType
 }
 
-// File is a safetensors file whose header has been checked. Any goroutine may use it.
+// File is a safetensors file whose header has been checked, or the shards of a model as one. Any goroutine may use it.
 type File struct {
-	path string // for errors; empty if it was parsed from memory
-	header
+	path     string // for errors; empty if it was parsed from memory
+	shards   []*shard
+	entries  []*entry
+	byName   map[string]*entry
+	metadata map[string]string
+	closed   atomic.Bool
+}
 
-	mu      sync.RWMutex // held for reading while data is in use
-	data    []byte       // what follows the header
-	mapping *mapping     // that data lies in, if any
-	closed  bool
+// shard is one of the files that a [File] stands for.
+type shard struct {
+	path string
+	header
+	data *weightfile.File
 }
 
 // Open maps a file into memory, so that only what is loaded is read. What cannot be mapped, such as a
@@ -54,62 +57,48 @@ type File struct {
 // Once a mapped file's size or modification time has changed, loading fails with [accel.ErrInvalid].
 // A file that is replaced by renaming another over it, as [WriteFile] does, still loads as it was.
 func Open(name string) (*File, error) {
-	f := &File{path: name}
-	file, err := os.Open(name)
+	f, err := openSingle(name)
+	return f, apierror.New("safetensors.Open", nil, err)
+}
+
+func openSingle(path string) (*File, error) {
+	only, err := openShard(path)
 	if err != nil {
-		return nil, apierror.New("safetensors.Open", nil, err)
+		return nil, err
 	}
-	if f.mapping = mapWhole(file); f.mapping != nil {
-		err = f.mapping.read(func() error { return f.parse(f.mapping.bytes) })
-	} else {
-		err = f.read(file)
-		_ = file.Close() // nothing was written
-	}
-	if err != nil {
-		return nil, f.failure("Open", nil, errors.Join(err, f.Close()))
-	}
-	return f, nil
+	return only.asFile(), nil
+}
+
+func openShard(path string) (s *shard, err error) {
+	s = &shard{path: path}
+	s.data, err = weightfile.Open(path, &s.header)
+	return s, err
 }
 
 // Parse is [Open] for a file in memory, such as an embedded one. It keeps data, which must not change.
-func Parse(data []byte) (*File, error) {
-	f := new(File)
-	if err := f.parse(data); err != nil {
-		return nil, f.failure("Parse", nil, err)
+func Parse(data []byte) (f *File, err error) {
+	only := new(shard)
+	if only.data, err = weightfile.Parse(data, &only.header); err != nil {
+		return nil, apierror.New("safetensors.Parse", nil, err)
 	}
-	return f, nil
+	return only.asFile(), nil
 }
 
-func (f *File) parse(whole []byte) (err error) {
-	r := bytes.NewReader(whole)
-	if f.header, err = readHeader(r); err != nil {
-		return err
+func (s *shard) asFile() *File {
+	for _, e := range s.entries {
+		e.shard = s
 	}
-	f.data = whole[len(whole)-r.Len():]
-	return f.checkSize(len(f.data))
+	return &File{path: s.path, shards: []*shard{s}, entries: s.entries, byName: s.byName, metadata: s.metadata}
 }
 
-func (f *File) read(r io.Reader) (err error) {
-	if f.header, err = readHeader(r); err != nil {
-		return err
-	}
-	if f.data, err = io.ReadAll(io.LimitReader(r, int64(f.size)+1)); err != nil {
-		return err
-	}
-	return f.checkSize(len(f.data))
-}
-
-// Close unmaps the file, once the calls that are reading it have returned. Tensors that were loaded from it
+// Close unmaps the file, once the calls that are reading it have returned. Tensors that came from it
 // stay valid. Closing again does nothing.
-func (f *File) Close() error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	mapped := f.mapping
-	f.data, f.mapping, f.closed = nil, nil, true
-	if mapped == nil {
-		return nil
+func (f *File) Close() (err error) {
+	f.closed.Store(true)
+	for _, s := range f.shards {
+		err = errors.Join(err, s.data.Close())
 	}
-	return mapped.close()
+	return err
 }
 
 // Names returns the tensors' names, in the order in which they are stored.
@@ -136,45 +125,25 @@ func (f *File) Info(name string) (Info, bool) {
 func (f *File) Metadata() map[string]string { return maps.Clone(f.metadata) }
 
 // Bytes returns a copy of a tensor as it is stored: little-endian, in row-major order.
-func (f *File) Bytes(name string) (stored []byte, err error) {
-	err = f.lend(name, func(_ *entry, data []byte) error {
-		stored = append(make([]byte, 0, len(data)), data...)
-		return nil
-	})
-	if err != nil {
-		return nil, f.failure("Bytes", nil, err)
-	}
-	return stored, nil
-}
-
-// lend passes a tensor's bytes to use, which must not keep them.
-func (f *File) lend(name string, use func(e *entry, data []byte) error) error {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	e, ok := f.byName[name]
-	switch {
-	case f.closed:
-		return fmt.Errorf("the file is closed: %w", accel.ErrFreed)
-	case !ok:
-		return apierror.Invalid("there is no tensor %.200q among the file's %d", name, len(f.entries))
-	}
-	return about(name, f.mapping.read(func() error { return use(e, f.data[e.begin:e.end]) }))
-}
-
-// about names the tensor in place of the operation that failed on it.
-func about(name string, err error) error {
-	if err == nil || errors.Is(err, accel.ErrBadFork) {
+func (f *File) Bytes(name string) ([]byte, error) {
+	var stored []byte
+	err := f.withEntry("Bytes", nil, name, func(e *entry) (err error) {
+		stored, err = e.shard.data.Bytes(e.Extent)
 		return err
-	}
-	if inner, ok := err.(*accel.Error); ok { //nolint:errorlint // only the outermost is renamed
-		err = inner.Err
-	}
-	return fmt.Errorf("tensor %.200q: %w", name, err)
+	})
+	return stored, err
 }
 
-func (f *File) failure(op string, d *accel.Device, cause error) error {
-	if cause != nil && f.path != "" {
-		cause = fmt.Errorf("%s: %w", f.path, cause)
+// withEntry calls use for a tensor, and makes its error that of an operation on that tensor.
+func (f *File) withEntry(op string, d *accel.Device, name string, use func(*entry) error) error {
+	var err error
+	switch e, ok := f.byName[name]; {
+	case f.closed.Load():
+		err = weightfile.In(f.path, weightfile.ErrClosed)
+	case !ok:
+		err = weightfile.In(f.path, weightfile.NoTensor(name, len(f.entries)))
+	default:
+		err = weightfile.In(e.shard.path, weightfile.About(name, use(e)))
 	}
-	return apierror.New("safetensors."+op, d, cause)
+	return apierror.New("safetensors."+op, d, err)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/accel/accel/internal/core/apierror"
 	"github.com/accel/accel/internal/core/layout"
+	"github.com/accel/accel/internal/weightfile"
 )
 
 // A file is the size of its header in 8 bytes, the header in JSON, and the tensors with no gaps.
@@ -23,6 +24,7 @@ const (
 	metadataKey   = "__metadata__"
 )
 
+// header is that of one file. It implements [weightfile.Header].
 type header struct {
 	entries  []*entry // in the order of their data
 	byName   map[string]*entry
@@ -32,7 +34,8 @@ type header struct {
 
 type entry struct {
 	Info
-	begin, end int
+	weightfile.Extent
+	shard *shard // that holds it
 }
 
 // record is a tensor in the header's JSON.
@@ -42,37 +45,24 @@ type record struct {
 	Offsets []int  `json:"data_offsets"`
 }
 
-// lookalikes are how the files start that people are given in place of weights in this format.
-var lookalikes = []struct{ start, description string }{
-	{"version ", "a Git LFS pointer; fetch the file with git lfs pull"},
-	{"PK\x03\x04", "a zip archive, as torch.save writes; convert it with safetensors.torch.save_file"},
-	{"\x80\x02", "a pickle, as torch.save once wrote; convert it with safetensors.torch.save_file"},
-	{"GGUF", "a GGUF file"},
-	{"\x1f\x8b", "compressed with gzip"},
-	{"<", "a web page, perhaps from a download that failed"},
-	{"{", "JSON, perhaps the index of a sharded model; open the shards that it names"},
-}
-
-// readHeader leaves r at the start of the data.
-func readHeader(r io.Reader) (header, error) {
+func (h *header) Decode(r io.Reader) (size int, err error) {
 	prefix, err := readPart(r, prefixSize, "the size of the header")
 	if err != nil {
-		return header{}, err
+		return 0, err
 	}
-	size := le.Uint64(prefix)
-	if size > maxHeaderSize {
-		for _, other := range lookalikes {
-			if bytes.HasPrefix(prefix, []byte(other.start)) {
-				return header{}, apierror.Invalid("this is not safetensors: it seems to be %s", other.description)
-			}
+	length := le.Uint64(prefix)
+	if length > maxHeaderSize {
+		if other := weightfile.Lookalike(prefix); other != "" {
+			return 0, apierror.Invalid("this is not safetensors: it seems to be %s", other)
 		}
-		return header{}, apierror.Invalid("this is not safetensors: its header would have %d bytes, and the limit is %d", size, maxHeaderSize)
+		return 0, apierror.Invalid("this is not safetensors: its header would have %d bytes, and the limit is %d", length, maxHeaderSize)
 	}
-	text, err := readPart(r, int(size), "the header")
+	text, err := readPart(r, int(length), "the header")
 	if err != nil {
-		return header{}, err
+		return 0, err
 	}
-	return parseHeader(text)
+	*h, err = parseHeader(text)
+	return h.size, err
 }
 
 // readPart takes no more memory than r has bytes, whatever the size.
@@ -114,19 +104,22 @@ func (h *header) addMember(name string, value *json.Decoder) error {
 		return nil
 	}
 	if h.byName[name] != nil {
-		return about(name, apierror.Invalid("the header has it twice"))
+		return weightfile.About(name, apierror.Invalid("the header has it twice"))
 	}
 	var r record
 	if err := value.Decode(&r); err != nil {
 		if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 			err = apierror.Invalid("its %s cannot have the JSON %.40s", cmp.Or(e.Field, "entry"), e.Value)
 		}
-		return about(name, err)
+		return weightfile.About(name, err)
 	}
 	if err := r.check(); err != nil {
-		return about(name, err)
+		return weightfile.About(name, err)
 	}
-	e := &entry{Info{name, r.Shape, r.DType, storedTypes[r.DType].loadsAs}, r.Offsets[0], r.Offsets[1]}
+	e := &entry{
+		Info:   Info{name, r.Shape, r.DType, storedTypes[r.DType].loadsAs},
+		Extent: weightfile.Extent{Begin: r.Offsets[0], End: r.Offsets[1]},
+	}
 	h.entries = append(h.entries, e)
 	h.byName[name] = e
 	return nil
@@ -174,24 +167,24 @@ func formatList(numbers []int) string {
 
 // arrange sorts the entries, and requires each to start where the one before it ends.
 func (h *header) arrange() error {
-	slices.SortStableFunc(h.entries, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.begin, b.begin), cmp.Compare(a.end, b.end)) })
+	slices.SortStableFunc(h.entries, func(a, b *entry) int { return cmp.Or(cmp.Compare(a.Begin, b.Begin), cmp.Compare(a.End, b.End)) })
 	for i, e := range h.entries {
 		switch {
-		case e.begin < h.size:
-			return about(e.Name, apierror.Invalid("it starts at byte %d, inside tensor %.200q", e.begin, h.entries[i-1].Name))
-		case e.begin > h.size:
-			return about(e.Name, apierror.Invalid("the %d bytes before it belong to no tensor", e.begin-h.size))
+		case e.Begin < h.size:
+			return weightfile.About(e.Name, apierror.Invalid("it starts at byte %d, inside tensor %.200q", e.Begin, h.entries[i-1].Name))
+		case e.Begin > h.size:
+			return weightfile.About(e.Name, apierror.Invalid("the %d bytes before it belong to no tensor", e.Begin-h.size))
 		}
-		h.size = e.end
+		h.size = e.End
 	}
 	return nil
 }
 
-// checkSize requires the tensors to fill that many bytes exactly.
-func (h *header) checkSize(size int) error {
+// CheckSize requires the tensors to fill that many bytes exactly.
+func (h *header) CheckSize(size int) error {
 	for _, e := range h.entries {
-		if e.end > size {
-			return about(e.Name, apierror.Invalid("the file is cut short: it has %d of the tensor's %d bytes", size-e.begin, e.end-e.begin))
+		if err := e.CheckWithin(size); err != nil {
+			return weightfile.About(e.Name, err)
 		}
 	}
 	switch {
@@ -200,5 +193,5 @@ func (h *header) checkSize(size int) error {
 	case len(h.entries) == 0:
 		return apierror.Invalid("the file has data, but its header names no tensor")
 	}
-	return about(h.entries[len(h.entries)-1].Name, apierror.Invalid("it is the last, but the file goes on after it"))
+	return weightfile.About(h.entries[len(h.entries)-1].Name, apierror.Invalid("it is the last, but the file goes on after it"))
 }

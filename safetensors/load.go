@@ -7,26 +7,26 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/apierror"
+	"github.com/accel/accel/internal/weightfile"
 	"github.com/accel/accel/tensor"
 )
 
 // Tensor queues a copy of a tensor onto the stream's device, and returns it for the caller to free. Like
 // [accel.Stream.Upload], it is finished with the file when it returns, and waits only to bound what is in flight.
 func (f *File) Tensor(s *accel.Stream, name string) (*tensor.Tensor, error) {
-	x, err := f.load(s, name, (*entry).usualType)
-	return x, f.failure("Tensor", s.Device(), err)
+	return f.load("Tensor", s, name, (*entry).usualType)
 }
 
 // Tensors is [File.Tensor] for all of them. After an error it has freed those that it loaded.
 func (f *File) Tensors(s *accel.Stream) (map[string]*tensor.Tensor, error) {
 	all := make(map[string]*tensor.Tensor, len(f.entries))
 	for _, e := range f.entries {
-		x, err := f.load(s, e.Name, (*entry).usualType)
+		x, err := f.load("Tensors", s, e.Name, (*entry).usualType)
 		if err != nil {
 			for _, loaded := range all {
 				loaded.Free()
 			}
-			return nil, f.failure("Tensors", s.Device(), err)
+			return nil, err
 		}
 		all[e.Name] = x
 	}
@@ -39,47 +39,55 @@ const AsStored dtype.DType = 0
 // TensorAs is [File.Tensor] in a given type, or with [AsStored] in that of the file, which is then never widened. It
 // converts as [tensor.Ops.Cast] does, a few megabytes at a time.
 func (f *File) TensorAs(s *accel.Stream, name string, element dtype.DType) (*tensor.Tensor, error) {
-	x, err := f.load(s, name, func(e *entry) dtype.DType { return cmp.Or(element, storedAs(e.Stored)) })
-	return x, f.failure("TensorAs", s.Device(), err)
+	return f.load("TensorAs", s, name, func(e *entry) dtype.DType { return cmp.Or(element, storedAs(e.Stored)) })
 }
 
 // ReadInto is [File.Tensor] into an existing tensor or view, which must have that shape, and that type or the one that
 // is stored. If the file changes during the call, it fails, and dst may hold some of the new bytes.
 func (f *File) ReadInto(s *accel.Stream, name string, dst *tensor.Tensor) error {
-	return f.failure("ReadInto", s.Device(), f.lend(name, func(e *entry, data []byte) error {
+	return f.withEntry("ReadInto", s.Device(), name, func(e *entry) error {
 		if err := dst.Err(); err != nil {
 			return err
 		}
 		if dst.DType() != e.DType && dst.DType() != storedAs(e.Stored) || !slices.Equal(dst.Shape(), e.Shape) {
 			return apierror.Invalid("it is %s%s, and cannot be read into %s", e.Stored, formatList(e.Shape), dst)
 		}
-		return e.upload(s, dst, data)
-	}))
+		return e.shard.data.Lend(e.Extent, func(data []byte) error { return e.upload(s, dst, data) })
+	})
 }
 
 func (e *entry) usualType() dtype.DType { return e.DType }
 
-func (f *File) load(s *accel.Stream, name string, typeOf func(*entry) dtype.DType) (x *tensor.Tensor, err error) {
-	err = f.lend(name, func(e *entry, data []byte) (err error) {
-		element := typeOf(e)
-		switch {
-		case !e.DType.Valid():
-			return apierror.Invalid("no dtype holds the values of %s; File.Bytes returns it as stored", e.Stored)
-		case element == AsStored:
-			return apierror.Invalid("no dtype is stored as %s; ask for %s, which holds its values", e.Stored, e.DType)
-		case len(e.Shape) > tensor.MaxRank:
-			return apierror.Invalid("its shape %s has more than %d dimensions", formatList(e.Shape), tensor.MaxRank)
-		}
-		if x, err = tensor.Empty(s, element, e.Shape...); err != nil {
-			return err
-		}
-		return e.upload(s, x, data)
+func (f *File) load(op string, s *accel.Stream, name string, typeOf func(*entry) dtype.DType) (*tensor.Tensor, error) {
+	var x *tensor.Tensor
+	err := f.withEntry(op, s.Device(), name, func(e *entry) (err error) {
+		x, err = e.load(s, typeOf(e))
+		return err
 	})
-	if err != nil {
-		x.Free()
+	return x, err
+}
+
+func (e *entry) load(s *accel.Stream, element dtype.DType) (*tensor.Tensor, error) {
+	if err := e.checkLoadsAs(element); err != nil {
 		return nil, err
 	}
-	return x, nil
+	return e.shard.data.LoadWith(s, e.array(element), func(x *tensor.Tensor, data []byte) error { return e.upload(s, x, data) })
+}
+
+func (e *entry) checkLoadsAs(element dtype.DType) error {
+	switch {
+	case !e.DType.Valid():
+		return apierror.Invalid("no dtype holds the values of %s; File.Bytes returns it as stored", e.Stored)
+	case element == AsStored:
+		return apierror.Invalid("no dtype is stored as %s; ask for %s, which holds its values", e.Stored, e.DType)
+	case len(e.Shape) > tensor.MaxRank:
+		return apierror.Invalid("its shape %s has more than %d dimensions", formatList(e.Shape), tensor.MaxRank)
+	}
+	return nil
+}
+
+func (e *entry) array(element dtype.DType) weightfile.Array {
+	return weightfile.Array{Extent: e.Extent, DType: element, Shape: e.Shape}
 }
 
 // upload fills dst, which may be of any type.

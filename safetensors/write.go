@@ -15,6 +15,7 @@ import (
 	"github.com/accel/accel/internal/base/atomicfile"
 	"github.com/accel/accel/internal/core/apierror"
 	"github.com/accel/accel/internal/core/layout"
+	"github.com/accel/accel/internal/weightfile"
 	"github.com/accel/accel/tensor"
 )
 
@@ -72,10 +73,10 @@ func (c *Contents) plan() (*plan, error) {
 	p := new(plan)
 	for name, x := range c.Tensors {
 		if _, err := x.Buffer(); err != nil {
-			return nil, about(name, err)
+			return nil, weightfile.About(name, err)
 		}
 		if _, twice := c.Bytes[name]; twice {
-			return nil, about(name, apierror.Invalid("it is in both Tensors and Bytes"))
+			return nil, weightfile.About(name, apierror.Invalid("it is in both Tensors and Bytes"))
 		}
 		p.items = append(p.items, item{name: name, element: x.DType(), shape: append([]int{}, x.Shape()...), tensor: x})
 	}
@@ -101,11 +102,11 @@ func (p *plan) encodeHeader(metadata map[string]string) error {
 	offset := 0
 	for _, it := range p.items {
 		if it.name == metadataKey || !utf8.ValidString(it.name) {
-			return about(it.name, apierror.Invalid("a name must be UTF-8, and not %s", metadataKey))
+			return weightfile.About(it.name, apierror.Invalid("a name must be UTF-8, and not %s", metadataKey))
 		}
 		stored := storedName(it.element)
 		if _, ok := storedTypes[stored]; !ok {
-			return about(it.name, apierror.Invalid("the format has no type for %s", it.element))
+			return weightfile.About(it.name, apierror.Invalid("the format has no type for %s", it.element))
 		}
 		end := offset + layout.Product(it.shape)*it.element.Size()
 		members[it.name] = record{stored, it.shape, []int{offset, end}}
@@ -151,7 +152,7 @@ func (p *plan) write(ctx context.Context, s *accel.Stream, w io.Writer) error {
 			}
 		})
 		if err != nil {
-			return about(it.name, err)
+			return weightfile.About(it.name, err)
 		}
 	}
 	return buffered.Flush()

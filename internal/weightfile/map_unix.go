@@ -1,6 +1,6 @@
 //go:build unix
 
-package safetensors
+package weightfile
 
 import (
 	"os"
