@@ -98,23 +98,32 @@ func (d *Device) AdoptBuffer(address uint64, size int, release func()) (b *Buffe
 		switch {
 		case err != nil:
 			return err
-		case size < 1 || size >= alloc.MaxRequest || address%8 != 0:
+		case size < 1 || size >= alloc.MaxRequest || address%adoptedAlignment != 0:
 			return invalid("%d bytes at %#x: the size must be positive and the address a multiple of 8", size, address)
 		}
 		memory, err := native.AdoptMemory(address, size)
 		if err != nil {
 			return invalid("%v", err)
 		}
-		s := &storage{heap: &d.memory, memory: memory}
-		s.state.Init(adopted{s, release}, size, hazard.Use{}, nil)
-		b = &Buffer{storage: s, size: size}
-		d.leaks.watch(b)
+		b = d.adopt(driver.Span{Memory: memory, Size: size}, release)
 		return nil
 	})
 	return b, err
 }
 
-// adopted owns memory that is another library's.
+// adoptedAlignment is what the address of adopted memory is a multiple of, so that it can hold any type.
+const adoptedAlignment = 8
+
+// adopt returns a buffer over memory that is not the allocator's.
+func (d *Device) adopt(span driver.Span, release func()) *Buffer {
+	s := &storage{heap: &d.memory, memory: span.Memory, offset: span.Offset}
+	s.state.Init(adopted{s, release}, span.Size, hazard.Use{}, nil)
+	b := &Buffer{storage: s, size: span.Size}
+	d.leaks.watch(b)
+	return b
+}
+
+// adopted owns memory that is another library's, or a file's.
 type adopted struct {
 	storage *storage
 	release func()

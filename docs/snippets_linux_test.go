@@ -64,6 +64,7 @@ func (m *machine) snippets(t *testing.T) {
 	write(t, filepath.Join(m.project, "snippets", "main.go"), program)
 	write(t, filepath.Join(m.project, "snippets", "host.c.txt"), blocks("c")["kernels.md 1"])
 	m.run(t, m.project, getTool+` && go get ./snippets && go generate ./snippets && cp "$CHECKOUT/examples/serve/model.safetensors" .`)
+	m.run(t, m.project, `cp "$CHECKOUT/gguf/testdata/python.gguf" model.gguf`)
 	Contains(t, m.run(t, m.project, "go run ./snippets"), "every snippet has run")
 
 	// These need PyTorch and a GPU to run.

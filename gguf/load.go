@@ -17,6 +17,16 @@ func (f *File) Load(s *accel.Stream, name string) (tensor.Weights, error) {
 	return f.weights("Load", s, name, f.data.Load)
 }
 
+// Map is [File.Load], except that on cpu the weights stay where the file is mapped. So only the pages that are used
+// take memory, which counts in no statistic, and processes share them. It loads a copy on other devices, and of weights
+// that are small or cannot be mapped.
+//
+// The weights outlive the File, and writing to them changes nothing else. Until they are freed, the file may be removed
+// or replaced by renaming, but not changed: they would change with it, and work that finds it cut short faults.
+func (f *File) Map(s *accel.Stream, name string) (tensor.Weights, error) {
+	return f.weights("Map", s, name, f.data.Map)
+}
+
 // Tensor is [File.Load] for one that is not quantised, such as a bias.
 func (f *File) Tensor(s *accel.Stream, name string) (*tensor.Tensor, error) {
 	var x *tensor.Tensor

@@ -147,7 +147,7 @@ func TestValueOfAnotherTypeIsAnError(t *testing.T) {
 		"the uint8 255, which is not a bool":         ErrorOf(f.Value("uint8").Bool()),
 		"the uint8 0, which is not a float":          ErrorOf(f.Value("uint8.array").Floats()),
 		"the array [2]string, which is not a string": ErrorOf(f.Value("string.array").Text()),
-		`"test", which is not an array`:              ErrorOf(f.Value("general.architecture").Texts()),
+		`"llama", which is not an array`:             ErrorOf(f.Value("general.architecture").Texts()),
 	} {
 		Fails(t, err, accel.ErrInvalid, pythonFile, want)
 	}

@@ -54,10 +54,13 @@ type shard struct {
 // Open maps a file into memory, so that only what is loaded is read. What cannot be mapped, such as a
 // pipe, is read whole. The caller should close it.
 //
+// The name may also be the index of a sharded model, which ends in ".json", or a folder that has
+// model.safetensors or else model.safetensors.index.json. The shards then open as one file.
+//
 // Once a mapped file's size or modification time has changed, loading fails with [accel.ErrInvalid].
 // A file that is replaced by renaming another over it, as [WriteFile] does, still loads as it was.
 func Open(name string) (*File, error) {
-	f, err := openSingle(name)
+	f, err := openAny(name)
 	return f, apierror.New("safetensors.Open", nil, err)
 }
 
@@ -85,10 +88,9 @@ func Parse(data []byte) (f *File, err error) {
 }
 
 func (s *shard) asFile() *File {
-	for _, e := range s.entries {
-		e.shard = s
-	}
-	return &File{path: s.path, shards: []*shard{s}, entries: s.entries, byName: s.byName, metadata: s.metadata}
+	f := &File{path: s.path, byName: make(map[string]*entry, len(s.entries))}
+	_ = f.add(s) // no other shard can have one of its tensors
+	return f
 }
 
 // Close unmaps the file, once the calls that are reading it have returned. Tensors that came from it
@@ -101,7 +103,7 @@ func (f *File) Close() (err error) {
 	return err
 }
 
-// Names returns the tensors' names, in the order in which they are stored.
+// Names returns the tensors' names, in the order in which they are stored. Shards come in the order of their names.
 func (f *File) Names() []string {
 	names := make([]string, len(f.entries))
 	for i, e := range f.entries {
@@ -121,7 +123,8 @@ func (f *File) Info(name string) (Info, bool) {
 	return info, true
 }
 
-// Metadata returns a copy of the file's metadata, or nil if it has none.
+// Metadata returns a copy of the file's metadata, or nil if it has none. That of shards is merged, and where they
+// differ it has the first one's value.
 func (f *File) Metadata() map[string]string { return maps.Clone(f.metadata) }
 
 // Bytes returns a copy of a tensor as it is stored: little-endian, in row-major order.

@@ -10,7 +10,6 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/accel/accel/internal/core/apierror"
 	"github.com/accel/accel/internal/core/layout"
@@ -76,22 +75,11 @@ func readPart(r io.Reader, size int, what string) ([]byte, error) {
 
 func parseHeader(text []byte) (header, error) {
 	h := header{byName: map[string]*entry{}}
-	if !utf8.Valid(text) {
-		return h, apierror.Invalid("the header is not UTF-8")
+	if err := checkJSON("the header", text); err != nil {
+		return h, err
 	}
-	if err := json.Unmarshal(text, new(json.RawMessage)); err != nil {
-		return h, apierror.Invalid("the header is not JSON: %v", err)
-	}
-	// A map would hide a name that comes twice.
-	members := json.NewDecoder(bytes.NewReader(text))
-	if token, _ := members.Token(); token != json.Delim('{') {
-		return h, apierror.Invalid("the header is not a JSON object")
-	}
-	for members.More() {
-		token, _ := members.Token() // the text is valid, so this is a key
-		if err := h.addMember(token.(string), members); err != nil {
-			return h, err
-		}
+	if err := eachMember("the header", json.NewDecoder(bytes.NewReader(text)), h.addMember); err != nil {
+		return h, err
 	}
 	return h, h.arrange()
 }

@@ -42,6 +42,26 @@ func (f *File) TensorAs(s *accel.Stream, name string, element dtype.DType) (*ten
 	return f.load("TensorAs", s, name, func(e *entry) dtype.DType { return cmp.Or(element, storedAs(e.Stored)) })
 }
 
+// Map is [File.TensorAs] with [AsStored], except that on cpu the tensor stays where the file is mapped. So only the pages
+// that are used take memory, which counts in no statistic, and processes share them. It loads a copy on other devices,
+// and of a tensor that is small or cannot be mapped. An 8-bit float is widened, as by [File.Tensor].
+//
+// The tensor outlives the File, and writing to it changes nothing else. Until it is freed, the file may be removed or
+// replaced by renaming, but not changed: the tensor would change with it, and work that finds it cut short faults.
+func (f *File) Map(s *accel.Stream, name string) (*tensor.Tensor, error) {
+	var x *tensor.Tensor
+	err := f.withEntry("Map", s.Device(), name, func(e *entry) (err error) {
+		element := storedAs(e.Stored)
+		if e.checkLoadsAs(element) == nil {
+			x, err = e.shard.data.Map(s, e.array(element))
+		} else {
+			x, err = e.load(s, e.DType)
+		}
+		return err
+	})
+	return x, err
+}
+
 // ReadInto is [File.Tensor] into an existing tensor or view, which must have that shape, and that type or the one that
 // is stored. If the file changes during the call, it fails, and dst may hold some of the new bytes.
 func (f *File) ReadInto(s *accel.Stream, name string, dst *tensor.Tensor) error {

@@ -333,3 +333,19 @@ func TestFailedWriteLeavesTheOldFile(t *testing.T) {
 		t.Error("the old file was changed, or another was left beside it")
 	}
 }
+
+func TestMapCopiesOnlyWhatItWidens(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "model")
+	header := `{"bytes":{"dtype":"I8","shape":[2,65536],"data_offsets":[0,131072]},
+		"floats":{"dtype":"F8_E5M2","shape":[65536],"data_offsets":[131072,196608]},
+		"complex":{"dtype":"C64","shape":[8192],"data_offsets":[196608,262144]}}`
+	OK(t, os.WriteFile(path, fileOf(header+strings.Repeat(" ", -len(header)&7), 262144), 0o600))
+	f, before := open(t, path), allocations()
+	mapped, widened := Must(f.Map(stream, "bytes")), Must(f.Map(stream, "floats"))
+	defer mapped.Free()
+	defer widened.Free()
+	Equal(t, allocations(), before+1, "the allocations")
+	Equal(t, mapped.String()+", "+widened.String(), "i8[2 65536] on cpu:0, f16[65536] on cpu:0")
+	Near(t, Must(tensor.ReadBytes(t.Context(), stream, mapped)), Must(f.Bytes("bytes")), 0, 0, "the mapped bytes")
+	Fails(t, ErrorOf(f.Map(stream, "complex")), accel.ErrInvalid, `"complex"`, "File.Bytes")
+}

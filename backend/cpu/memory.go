@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/host/mem"
@@ -42,6 +43,16 @@ func (m memory) AllocPinned(size int) (region driver.PinnedMemory, err error) {
 		return err
 	})
 	return region, err
+}
+
+// MapFile takes nothing from the budget, since the system can drop a file's pages and read them again.
+func (memory) MapFile(file *os.File, offset, size int) (span driver.Span, unmap func(), err error) {
+	region, start, err := mem.MapFile(file, offset, size)
+	if err != nil {
+		return driver.Span{}, nil, err
+	}
+	unmap = func() { _ = region.Release() } // nobody is left to tell
+	return driver.Span{Memory: region, Offset: start, Size: size}, unmap, nil
 }
 
 // give runs put, which hands the system size bytes, and credits the budget with them.

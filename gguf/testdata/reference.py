@@ -35,6 +35,8 @@ def add_metadata(writer: gguf.GGUFWriter) -> None:
         name = kind.name.lower()
         writer.add_key_value(name, value, kind)
         writer.add_key_value(f"{name}.array", [type(value)(), value], Kind.ARRAY, sub_type=kind)
+    writer.add_block_count(30)
+    writer.add_token_list(["a", "b", "c"])
     writer.add_array("nested", [[1, -2], ["a", "bc"], [[0.5], [1.5, 2.5]]])
 
 
@@ -54,6 +56,7 @@ def add_tensors(writer: gguf.GGUFWriter) -> None:
         writer.add_tensor(stored.name, data, raw_dtype=stored)
         if stored in SCALES:
             writer.add_tensor(f"{stored.name}.values", gguf.quants.dequantize(data, stored))
+    writer.add_tensor("token_embd.weight", random_rows(Stored.Q8_0, 3, 1), raw_dtype=Stored.Q8_0)
     writer.add_tensor("four dimensions", np.arange(120, dtype=np.int16).reshape(2, 3, 4, 5))
 
 
@@ -71,7 +74,7 @@ def describe(tensor: gguf.ReaderTensor) -> str:
 
 
 def main() -> None:
-    writer = gguf.GGUFWriter(HERE / "python.gguf", "test")
+    writer = gguf.GGUFWriter(HERE / "python.gguf", "llama")
     add_metadata(writer)
     add_tensors(writer)
     finish(writer)

@@ -33,7 +33,8 @@ func (e Extent) Size() int { return e.End - e.Begin }
 type File struct {
 	mu      sync.RWMutex // held for reading while data is in use
 	data    []byte       // what follows the header
-	mapping *mapping     // that data ends, if any
+	start   int          // of data in a file that is mapped
+	mapping *mapping     // of the whole file, if any
 	closed  bool
 }
 
@@ -48,7 +49,8 @@ func Open(name string, h Header) (*File, error) {
 	}
 	f := &File{mapping: mapWhole(file)}
 	if f.mapping != nil {
-		err = f.mapping.read(func() error { return f.parse(f.mapping.bytes, h) })
+		err = f.mapping.read(func() error { return f.parse(f.mapping.region.Bytes(), h) })
+		f.mapping.evict(Extent{End: f.start})
 	} else {
 		err = f.read(bufio.NewReader(file), h)
 		_ = file.Close() // nothing was written
@@ -70,7 +72,8 @@ func (f *File) parse(whole []byte, h Header) error {
 	if _, err := h.Decode(r); err != nil {
 		return err
 	}
-	f.data = whole[len(whole)-r.Len():]
+	f.start = len(whole) - r.Len()
+	f.data = whole[f.start:]
 	return h.CheckSize(len(f.data))
 }
 
@@ -107,8 +110,12 @@ func (f *File) Lend(e Extent, use func(data []byte) error) error {
 	if f.closed {
 		return ErrClosed
 	}
+	defer f.mapping.evict(f.inFile(e))
 	return f.mapping.read(func() error { return use(f.data[e.Begin:e.End]) })
 }
+
+// inFile makes an extent count from the start of the file.
+func (f *File) inFile(e Extent) Extent { return Extent{f.start + e.Begin, f.start + e.End} }
 
 // Bytes returns a copy of some of the data.
 func (f *File) Bytes(e Extent) (stored []byte, err error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/accel/accel/internal/core/apierror"
+	"github.com/accel/accel/internal/host/mem"
 )
 
 // clockTick is the longest step of the clock with which a system stamps files.
@@ -16,10 +17,9 @@ const clockTick = 16 * time.Millisecond
 
 // mapping is a file in memory. It shows other programs' writes, so it is read only through [mapping.read].
 type mapping struct {
-	bytes  []byte
+	region *mem.Region
 	file   *os.File
 	opened fs.FileInfo
-	unmap  func() error
 }
 
 // mapWhole takes over the file, or returns nil if it cannot be mapped.
@@ -28,18 +28,25 @@ func mapWhole(file *os.File) *mapping {
 	if err != nil || !opened.Mode().IsRegular() || opened.Size() == 0 {
 		return nil
 	}
-	mapped, unmap := mapFile(file, int(opened.Size()))
-	if unmap == nil {
+	region, err := mem.ViewFile(file, int(opened.Size()))
+	if err != nil {
 		return nil
 	}
 	// A write in the same tick as the last would leave the file's time as it is.
 	if age := time.Since(opened.ModTime()); age.Abs() < clockTick {
 		time.Sleep(clockTick - age)
 	}
-	return &mapping{mapped, file, opened, unmap}
+	return &mapping{region, file, opened}
 }
 
-func (m *mapping) close() error { return errors.Join(m.unmap(), m.file.Close()) }
+func (m *mapping) close() error { return errors.Join(m.region.Release(), m.file.Close()) }
+
+// evict takes some of the file out of resident memory once it has been copied, or it would count twice.
+func (m *mapping) evict(e Extent) {
+	if m != nil {
+		m.region.Evict(e.Begin, e.End)
+	}
+}
 
 // read calls use, which may read the bytes, and fails if the file has changed by the time that returns.
 // A nil mapping stands for bytes that cannot change.

@@ -21,7 +21,7 @@ func TestFileCutDuringARead(t *testing.T) {
 		m := mapWhole(Must(os.Open(path)))
 		Fails(t, m.read(func() error {
 			OK(t, os.Truncate(path, left))
-			t.Log("the last byte reads as", m.bytes[size-1])
+			t.Log("the last byte reads as", m.region.Bytes()[size-1])
 			return nil
 		}), accel.ErrInvalid, "cut short while it was open")
 		OK(t, m.close())

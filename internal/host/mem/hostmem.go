@@ -10,6 +10,7 @@ const HugePage = 2 << 20
 type Region struct {
 	bytes   []byte
 	mapping []byte // what the system gave, before alignment
+	isFile  bool
 }
 
 // Map returns size zeroed bytes, on huge pages where the system offers them.
@@ -50,6 +51,11 @@ func (r *Region) Bytes() []byte { return r.bytes }
 func (r *Region) Address() uint64 { return address(r.bytes) }
 
 // Release gives the region back to the system.
-func (r *Region) Release() error { return unmapPages(r.mapping) }
+func (r *Region) Release() error {
+	if r.isFile {
+		return r.releaseFile()
+	}
+	return unmapPages(r.mapping)
+}
 
 func address(b []byte) uint64 { return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(b)))) }

@@ -3,6 +3,7 @@ package queue
 import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/mem"
 	"github.com/accel/accel/internal/host/workers"
 )
 
@@ -34,7 +35,8 @@ func (q *Queue) canInlineTransfer(span driver.Span) bool {
 	return q.inline != nil && span.Size <= inlineBytes
 }
 
-// runInline has the caller run a call that is one piece and cannot fault, unless the queue has work.
+// runInline has the caller run a call that is one piece and cannot fault, unless the queue has work. It leaves a
+// mapped file to the workers, since touching that may wait for a disk, or fault.
 func (q *Queue) runInline(runner exec.Runner, call *driver.Call) bool {
 	if q.active.Load() {
 		return false
@@ -44,6 +46,9 @@ func (q *Queue) runInline(runner exec.Runner, call *driver.Call) bool {
 	b.call.Count = countOf(call)
 	b.call.Args = b.args[:len(call.Args)]
 	for i := range call.Args {
+		if region, ok := call.Args[i].Memory.(*mem.Region); ok && region.IsFile() {
+			return false
+		}
 		q.resolve(&b.args[i], &call.Args[i])
 		b.args[i].Strides = call.Args[i].Strides
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/host/exec"
+	"github.com/accel/accel/internal/host/mem"
 	"github.com/accel/accel/internal/host/workers"
 )
 
@@ -63,7 +64,7 @@ func (q *Queue) execute(w *workers.Worker, commands []command) (size int) {
 		briefFor = &q.source
 	}
 	if index, err := w.Parallel(t, t.shares*places, briefFor); err != nil {
-		q.fail(t.parts[t.partAt(index%places)].command, err)
+		q.fail(t.parts[t.partAt(index%places)].command, mem.ExplainFault(err))
 	}
 	return size + elementsPerCheck/32
 }
