@@ -46,8 +46,9 @@ type File struct {
 //
 // Once a mapped file's size or modification time has changed, loading fails with [accel.ErrInvalid].
 // A file that is replaced by renaming another over it still loads as it was.
-func Open(name string) (f *File, err error) {
-	f = &File{header: header{path: name}}
+func Open(name string) (*File, error) {
+	f := &File{header: header{path: name}}
+	var err error
 	if f.data, err = weightfile.Open(name, &f.header); err != nil {
 		return nil, apierror.New("gguf.Open", nil, err)
 	}
@@ -55,8 +56,9 @@ func Open(name string) (f *File, err error) {
 }
 
 // Parse is [Open] for a file in memory, such as an embedded one. It keeps data, which must not change.
-func Parse(data []byte) (f *File, err error) {
-	f = new(File)
+func Parse(data []byte) (*File, error) {
+	f := new(File)
+	var err error
 	if f.data, err = weightfile.Parse(data, &f.header); err != nil {
 		return nil, apierror.New("gguf.Parse", nil, err)
 	}

@@ -79,8 +79,9 @@ func openShard(path string) (s *shard, err error) {
 }
 
 // Parse is [Open] for a file in memory, such as an embedded one. It keeps data, which must not change.
-func Parse(data []byte) (f *File, err error) {
+func Parse(data []byte) (*File, error) {
 	only := new(shard)
+	var err error
 	if only.data, err = weightfile.Parse(data, &only.header); err != nil {
 		return nil, apierror.New("safetensors.Parse", nil, err)
 	}
@@ -95,8 +96,9 @@ func (s *shard) asFile() *File {
 
 // Close unmaps the file, once the calls that are reading it have returned. Tensors that came from it
 // stay valid. Closing again does nothing.
-func (f *File) Close() (err error) {
+func (f *File) Close() error {
 	f.closed.Store(true)
+	var err error
 	for _, s := range f.shards {
 		err = errors.Join(err, s.data.Close())
 	}
@@ -128,9 +130,8 @@ func (f *File) Info(name string) (Info, bool) {
 func (f *File) Metadata() map[string]string { return maps.Clone(f.metadata) }
 
 // Bytes returns a copy of a tensor as it is stored: little-endian, in row-major order.
-func (f *File) Bytes(name string) ([]byte, error) {
-	var stored []byte
-	err := f.withEntry("Bytes", nil, name, func(e *entry) (err error) {
+func (f *File) Bytes(name string) (stored []byte, err error) {
+	err = f.withEntry("Bytes", nil, name, func(e *entry) (err error) {
 		stored, err = e.shard.data.Bytes(e.Extent)
 		return err
 	})
