@@ -3,8 +3,10 @@ module github.com/accel/accel/examples/internal/pretrained
 go 1.26.0
 
 require (
+	github.com/dlclark/regexp2/v2 v2.13.3
 	github.com/schollz/progressbar/v3 v3.19.1
 	github.com/accel/accel v0.0.0
+	golang.org/x/text v0.44.0
 )
 
 require (
