@@ -106,8 +106,13 @@ func paramNamed(fn *ir.Func, name string) *ir.Var {
 // Func implements [ir.Recipe]. It is the product's own, with each store of a result passed through the chain.
 func (p *Product) Func() *ir.Func {
 	fn := prefixed(p.MatMul, "product_")
-	result, columns := paramNamed(fn, "c"), paramNamed(fn, "n")
-	finish := p.Finish.function(true)
+	p.finishStores(fn, paramNamed(fn, "c"), paramNamed(fn, "n"), p.Finish.function(true))
+	return fn
+}
+
+// finishStores gives fn the chain's operands as its last parameters, and passes each store to result through finish. So it does
+// for each helper that is handed the result, which also gets the number of columns.
+func (p *Product) finishStores(fn *ir.Func, result, columns *ir.Var, finish *ir.Func) {
 	var operands []*ir.Var
 	for i, reach := range p.Reaches {
 		v := &ir.Var{Name: fmt.Sprint("operand", i), Type: finish.Params[1+i].Type, Read: true}
@@ -119,25 +124,51 @@ func (p *Product) Func() *ir.Func {
 	fn.Params = append(fn.Params, operands...)
 
 	ir.Walk(fn.Body, func(s ir.Stmt) bool {
-		store, ok := s.(*ir.Assign)
-		if !ok || len(store.Targets) != 1 || store.Targets[0] == nil || store.Targets[0].Var != result {
-			return true
-		}
-		at, args := store.Targets[0].Args[0], []*ir.Expr{store.Values[0]}
-		for i, v := range operands {
-			arg := &ir.Expr{Op: ir.Index, Type: v.Type, Var: v, Args: []*ir.Expr{at}}
-			switch p.Reaches[i] {
-			case Value:
-				arg = load(v)
-			case Single:
-				arg.Args[0] = &ir.Expr{Op: ir.Const, Type: ir.Int}
-			case Row:
-				arg.Args[0] = &ir.Expr{Op: ir.Binary, Name: "%", Type: ir.Int, Args: []*ir.Expr{at, load(columns)}}
+		ir.Exprs(s, func(e *ir.Expr) {
+			handed := slices.IndexFunc(e.Args, func(arg *ir.Expr) bool { return arg.Op == ir.Ref && arg.Var == result })
+			if e.Func == nil || handed < 0 {
+				return
 			}
-			args = append(args, arg)
+			if helper := e.Func; len(helper.Params) == len(e.Args) { // no other call has changed it
+				helperColumns := &ir.Var{Name: "accel_columns", Type: columns.Type, Read: true}
+				helper.Params = append(helper.Params, helperColumns)
+				p.finishStores(helper, helper.Params[handed], helperColumns, finish)
+			}
+			e.Args = append(e.Args, load(columns))
+			for _, v := range operands {
+				e.Args = append(e.Args, argument(v))
+			}
+		})
+		if store, ok := s.(*ir.Assign); ok && len(store.Targets) == 1 && store.Targets[0] != nil && store.Targets[0].Var == result {
+			store.Values[0] = call(finish, p.finishArgs(store, operands, columns))
 		}
-		store.Values[0] = call(finish, args)
 		return true
 	})
-	return fn
+}
+
+// argument returns a parameter as it is passed on to a helper.
+func argument(v *ir.Var) *ir.Expr {
+	e := load(v)
+	if v.Form != ir.Value {
+		e.Op = ir.Ref
+	}
+	return e
+}
+
+// finishArgs returns the value of a store, and then the element of each operand that goes with it.
+func (p *Product) finishArgs(store *ir.Assign, operands []*ir.Var, columns *ir.Var) []*ir.Expr {
+	at, args := store.Targets[0].Args[0], []*ir.Expr{store.Values[0]}
+	for i, v := range operands {
+		arg := &ir.Expr{Op: ir.Index, Type: v.Type, Var: v, Args: []*ir.Expr{at}}
+		switch p.Reaches[i] {
+		case Value:
+			arg = load(v)
+		case Single:
+			arg.Args[0] = &ir.Expr{Op: ir.Const, Type: ir.Int}
+		case Row:
+			arg.Args[0] = &ir.Expr{Op: ir.Binary, Name: "%", Type: ir.Int, Args: []*ir.Expr{at, load(columns)}}
+		}
+		args = append(args, arg)
+	}
+	return args
 }
