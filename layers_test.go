@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,11 +48,19 @@ func goList(t *testing.T, args ...string) []string {
 	return strings.Split(strings.TrimSpace(string(output)), "\n")
 }
 
+// listEverywhere is goList for all the packages of accel and of the examples' modules.
+func listEverywhere(t *testing.T, flags ...string) (lines []string) {
+	for _, dir := range Modules(t) {
+		lines = append(lines, goList(t, slices.Concat([]string{"-C", dir}, flags, []string{"./..."})...)...)
+	}
+	return lines
+}
+
 // imports returns a line for each package on each architecture: its path, and then those that it imports.
 func imports(t *testing.T) (lines []string) {
 	for _, architecture := range []string{"amd64", "arm64"} {
 		t.Setenv("GOARCH", architecture)
-		lines = append(lines, goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")...)
+		lines = append(lines, listEverywhere(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`)...)
 	}
 	return lines
 }
@@ -106,7 +115,7 @@ func TestLibraryDependsOnlyOnXSys(t *testing.T) {
 // With cgo off, go list fails on a package that needs it, but leaves out a single file in silence.
 func TestNoPackageNeedsCgo(t *testing.T) {
 	t.Setenv("CGO_ENABLED", "0")
-	goList(t, "-deps", "./...")
+	listEverywhere(t, "-deps")
 	t.Setenv("CGO_ENABLED", "1")
-	Equal(t, strings.Join(goList(t, "-f", `{{join .CgoFiles " "}}`, "./..."), ""), "")
+	Equal(t, strings.Join(listEverywhere(t, "-f", `{{join .CgoFiles " "}}`), ""), "")
 }

@@ -25,7 +25,10 @@ type machine struct {
 func newMachine(t *testing.T) *machine {
 	home := t.TempDir()
 	m := &machine{checkout: filepath.Join(home, "accel"), project: filepath.Join(home, "project"), env: os.Environ()}
-	cache := strings.TrimSpace(m.run(t, Root(), "go mod download && go list -m all >/dev/null && go env GOMODCACHE"))
+	for _, dir := range Modules(t) {
+		m.run(t, dir, "go mod download")
+	}
+	cache := strings.TrimSpace(m.run(t, Root(), "go list -m all >/dev/null && go env GOMODCACHE"))
 	m.env = append(m.env,
 		"CHECKOUT="+m.checkout, "GOBIN="+home+"/bin", "PATH="+home+"/bin:"+os.Getenv("PATH"), "ACCEL_CACHE_DIR="+home,
 		"GOMODCACHE="+home+"/modules", "GOPROXY=file://"+cache+"/cache/download", "GOPRIVATE="+module, "GONOPROXY="+module, "GOSUMDB=off",

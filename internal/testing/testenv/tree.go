@@ -20,3 +20,15 @@ func DependOnTheTree(t testing.TB) {
 		return ErrorOf(os.Lstat(path))
 	}))
 }
+
+// Modules returns the directory of accel's own module, and then those of the examples that are modules of their own.
+func Modules(t testing.TB) []string {
+	modules := []string{Root()}
+	OK(t, filepath.WalkDir(filepath.Join(Root(), "examples"), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "go.mod" {
+			modules = append(modules, filepath.Dir(path))
+		}
+		return err
+	}))
+	return modules
+}
