@@ -83,7 +83,7 @@ func (a affine) apply(t *tensor.Scope, x *tensor.Tensor) *tensor.Tensor {
 func (m *bert) attend(t *tensor.Scope, qkv, inUse *tensor.Tensor) *tensor.Tensor {
 	sentences, longest := qkv.Dim(0), qkv.Dim(1)
 	parts := qkv.Reshape(sentences, longest, 3, m.Heads, -1).Permute(2, 0, 3, 1, 4)
-	mixed := t.Empty(dtype.F32, sentences, longest, m.words.Dim(1))
+	mixed := t.Empty(dtype.F32, sentences, longest, m.Width)
 	byHead := mixed.Reshape(sentences, longest, m.Heads, -1).Transpose(1, 2)
 	t.Into(byHead).Attention(parts.Select(0, 0), parts.Select(0, 1), parts.Select(0, 2), tensor.AttentionOptions{Mask: inUse.Unsqueeze(1)})
 	return mixed

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/accel/accel/examples/internal/pretrained"
@@ -16,6 +17,7 @@ type config struct {
 	Activation   string  `json:"hidden_act"`
 	PositionType string  `json:"position_embedding_type"`
 	Layers       int     `json:"num_hidden_layers"`
+	Width        int     `json:"hidden_size"`
 	Heads        int     `json:"num_attention_heads"`
 	Positions    int     `json:"max_position_embeddings"`
 	Epsilon      float64 `json:"layer_norm_eps"`
@@ -35,8 +37,8 @@ func readConfig(folder string) (config, error) {
 		return c, unsupported("activation", c.Activation)
 	case c.PositionType != "absolute":
 		return c, unsupported("position embedding", c.PositionType)
-	case c.Layers < 1 || c.Heads < 1:
-		return c, fmt.Errorf("config.json gives %d layers of %d heads", c.Layers, c.Heads)
+	case c.Layers < 1 || c.Heads < 1 || c.Width%c.Heads != 0:
+		return c, fmt.Errorf("config.json gives %d layers of %d heads, for a width of %d", c.Layers, c.Heads, c.Width)
 	}
 	err := c.readPooling(folder)
 	return c, err
@@ -66,6 +68,7 @@ func (c *config) readPooling(folder string) error {
 			modes = append(modes, mode)
 		}
 	}
+	slices.Sort(modes)
 	switch mode := strings.Join(modes, " and "); {
 	case mode == "cls_token":
 		c.poolsFirst = true

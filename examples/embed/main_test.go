@@ -18,13 +18,14 @@ import (
 // tolerance is for an element of a unit vector, whose typical size is 0.05.
 const tolerance = 2e-5
 
-// reference returns what testdata/reference.py has written.
-func reference(t *testing.T) (r struct {
+// references is what testdata/reference.py has written.
+type references struct {
 	Texts []string
 	Means [][]float32
 	First []float32
-},
-) {
+}
+
+func reference(t *testing.T) (r references) {
 	OK(t, pretrained.ReadJSON("testdata/reference.json", &r))
 	return r
 }
@@ -71,13 +72,13 @@ func TestPaddedBatchMatchesTransformers(t *testing.T) {
 	}
 }
 
-// There are batches of three shapes, of which one comes twice with different lengths.
+// Two batches have one shape and different lengths, and a third is smaller.
 func TestManyBatchesKeepTheirOrder(t *testing.T) {
 	weights := filepath.Join(pretrainedtest.Fetch(t, defaultModel, modelFiles...), "model.safetensors")
 	r := reference(t)
 	var texts []string
 	var want [][]float32
-	for _, i := range append(slices.Repeat([]int{2, 0, 2}, batchSize), 1) {
+	for _, i := range append([]int{2}, slices.Repeat([]int{0, 4}, batchSize)...) {
 		texts, want = append(texts, r.Texts[i]), append(want, r.Means[i])
 	}
 	Near(t, embeddings(t, append(texts, "--model", weights)...), want, 0, tolerance)
@@ -102,6 +103,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		{"config.json", `"gelu"`, `"relu"`, `activation "relu"`},
 		{"config.json", `"absolute"`, `"alibi"`, `"alibi"`},
 		{"config.json", `_layers": 6`, `_layers": 7`, `no weight "encoder.layer.6.`},
+		{"config.json", `_heads": 12`, `_heads": 7`, "7 heads"},
 		{"modules.json", "models.Normalize", "models.Dense", "models.Dense"},
 		{"1_Pooling/config.json", "mean_tokens", "lasttoken", `pooling "lasttoken"`},
 	} {
