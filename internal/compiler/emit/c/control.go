@@ -19,7 +19,12 @@ func (f *function) try(v *ssa.Value) {
 	outer := f.onFault
 	f.onFault = f.newLabel("phase_end")
 	f.line("fault = fault_index = fault_size = 0;") // as they are, but now they need no registers between phases
-	f.nest("", func() { f.block(body) })
+	write := func() { f.nest("", func() { f.block(body) }) }
+	if f.declaresFirst {
+		f.afterDeclarations(write)
+	} else {
+		write()
+	}
 	f.label(f.onFault)
 	f.line("if (fault) %s", f.report)
 	f.onFault = outer
@@ -30,7 +35,7 @@ func (f *function) branch(v *ssa.Value) {
 	for _, result := range v.Results {
 		if f.names[result.ID] == "" {
 			f.names[result.ID] = f.newName("v")
-			f.line("%s %s;", f.typeName(result.Type), f.names[result.ID])
+			f.reserve(f.typeName(result.Type) + " " + f.names[result.ID])
 		}
 	}
 	yes := v.Blocks[0]
@@ -140,7 +145,12 @@ func (f *function) counted(v *ssa.Value) string {
 		step = name + " += " + f.plain(rounds.Step)
 	}
 	condition := f.signedPair(counter, "<", rounds.Limit, comparison)
-	return fmt.Sprintf("for (%s %s = %s; %s; %s)", f.typeName(counter.Type), name, f.plain(rounds.Start), condition, step)
+	first := f.typeName(counter.Type) + " " + name
+	if f.declarations != nil {
+		f.reserve(first)
+		first = name
+	}
+	return fmt.Sprintf("for (%s = %s; %s; %s)", first, f.plain(rounds.Start), condition, step)
 }
 
 // advance gives a loop's variables their next values all at once.

@@ -14,6 +14,10 @@ type dialect struct {
 	mayBeGCC     bool
 	target       grid.Target // unless it is serial
 
+	// declaresFirst has a phase declare all its variables before it begins. Clang takes a jump out of a variable's scope
+	// through a switch that seems to lead around the next barrier too, and PoCL then has all the items follow the first.
+	declaresFirst bool
+
 	header       string
 	doubleHeader string    // or "" if it has no doubles
 	qualifiers   string    // of a function
@@ -53,7 +57,8 @@ const cudaShuffle = `#ifdef __HIP__
 
 var dialects = map[kernel.Dialect]*dialect{
 	kernel.OpenCLC: {
-		target: grid.Target{SharedMemory: 32 << 10, EndsAtBarrier: true},
+		target:        grid.Target{SharedMemory: 32 << 10, EndsAtBarrier: true},
+		declaresFirst: true,
 		header: `#pragma OPENCL FP_CONTRACT OFF
 typedef long i64; typedef int i32; typedef float f32;
 typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;

@@ -1,6 +1,7 @@
 package c
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,7 +13,7 @@ import (
 // function writes the statements of one.
 type function struct {
 	*file
-	strings.Builder
+	bytes.Buffer
 	fn    *ssa.Func
 	depth int // of braces
 
@@ -22,6 +23,8 @@ type function struct {
 	labels    int
 	arrays    map[*ssa.Array]string
 	inputName func(ssa.Source) string
+
+	declarations *[]string // that are to come before the phase, or nil if each stays where it is
 
 	onFault string // the label to which a failed check goes
 	report  string // the statement that records it
@@ -136,11 +139,39 @@ func (f *function) newName(prefix string) string {
 // isDeep reports whether branches must be jumps, since compilers limit how deep braces go.
 func (f *function) isDeep() bool { return f.depth >= 40 }
 
+// declaresApart reports whether variables are declared without their values. C++ lets no jump pass an initialiser.
+func (f *function) declaresApart() bool { return f.isDeep() || f.declarations != nil }
+
+// reserve declares a variable that has no value yet.
+func (f *function) reserve(declaration string) {
+	if f.declarations != nil {
+		*f.declarations = append(*f.declarations, declaration)
+	} else {
+		f.line("%s;", declaration)
+	}
+}
+
+// afterDeclarations writes some statements, and before them the declarations of all their variables.
+func (f *function) afterDeclarations(write func()) {
+	var declarations []string
+	start := f.Len()
+	f.declarations = &declarations
+	write()
+	f.declarations = nil
+	statements := string(f.Bytes()[start:])
+	f.Truncate(start)
+	for some := range slices.Chunk(declarations, 8) {
+		f.line("%s;", strings.Join(some, "; "))
+	}
+	f.WriteString(statements)
+}
+
 // declare returns a new variable that has a value. The qualifier may be empty.
 func (f *function) declare(qualifier string, t ssa.Type, value string) string {
 	name := f.newName("v")
-	if f.isDeep() { // C++ lets no jump pass an initialiser
-		f.line("%s %s; %[2]s = %s;", f.typeName(t), name, value)
+	if f.declaresApart() {
+		f.reserve(f.typeName(t) + " " + name)
+		f.line("%s = %s;", name, value)
 	} else {
 		f.line("%s%s %s = %s;", qualifier, f.typeName(t), name, value)
 	}
@@ -218,8 +249,9 @@ func (f *function) element(v *ssa.Value) string {
 // clear declares an array, which is where its life starts.
 func (f *function) clear(array *ssa.Array) {
 	declaration := fmt.Sprintf("%s %s[%d]", f.elementName(array.Storage), f.arrays[array], array.Len)
-	if f.isDeep() {
-		f.line("%s; for (int i = 0; i < %d; i++) %s[i] = 0;", declaration, array.Len, f.arrays[array])
+	if f.declaresApart() {
+		f.reserve(declaration)
+		f.line("for (int i = 0; i < %d; i++) %s[i] = 0;", array.Len, f.arrays[array])
 	} else {
 		f.line("%s = {0};", declaration)
 	}
