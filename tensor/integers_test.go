@@ -52,7 +52,12 @@ func checkIntegers[T kernel.AnyInteger](t *testing.T, s *tensor.Scope) {
 			holds(t, s, "Mul", s.Mul(x, y), each(a, func(a T) T { return a * b })...)
 			holds(t, s, "Maximum", s.Maximum(x, y), each(a, func(a T) T { return max(a, b) })...)
 			holds(t, s, "Less", s.Less(x, y), each(a, func(a T) bool { return a < b })...)
-			holds(t, s, "Where", s.Where(s.Equal(x, y), tensor.Scalar(top), x), each(a, func(a T) T { return kernel.Select(a == b, top, a) })...)
+			holds(t, s, "Where", s.Where(s.Equal(x, y), tensor.Scalar(top), x), each(a, func(a T) T {
+				if a == b {
+					return top
+				}
+				return a
+			})...)
 			holds(t, s, "Copy", s.Copy(s.Empty(element, 2), y), b, b)
 			if b != 0 {
 				holds(t, s, "Div", s.Div(x, y), each(a, func(a T) T { return a / b })...)

@@ -66,7 +66,8 @@ func (e *entry) parameters(d *directive) (values []value) {
 	}
 	for i, param := range params {
 		t := e.resolve(e.decl, param.Type())
-		switch uniform := d.groupSize > 0 || slices.Contains(d.uniform, param.Name()); {
+		uniform := d.groupSize > 0 || slices.Contains(d.uniform, param.Name())
+		switch {
 		case i == 0 && d.groupSize > 0:
 			values = append(values, e.structOf(t, e.builtin("group"), e.builtin("groups")))
 		case i == 0 && t.is("Index"):
