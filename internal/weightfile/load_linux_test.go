@@ -188,15 +188,22 @@ func TestGraphKeepsTheMapping(t *testing.T) {
 	s.awaitUnmapped(t)
 }
 
+func leakedBytes() (total int) {
+	for _, leak := range stream.Device().Leaks() {
+		total += leak.Bytes
+	}
+	return total
+}
+
 func TestDroppedTensorIsUnmappedAndReported(t *testing.T) {
-	s := newSample(t, usualHeader, dtype.U8, 123_456)
+	s, before := newSample(t, usualHeader, dtype.U8, leastMapped), leakedBytes()
 	Must(s.Map(stream, s.Array))
 	OK(t, s.Close())
 	s.awaitUnmapped(t)
-	for deadline := time.Now().Add(time.Minute); len(stream.Device().Leaks()) == 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(time.Minute); leakedBytes() == before && time.Now().Before(deadline); {
 		runtime.Gosched()
 	}
-	Contains(t, fmt.Sprintf("%#v", stream.Device().Leaks()), "123456")
+	Equal(t, leakedBytes()-before, leastMapped, "the leaked bytes")
 }
 
 func TestWhatCannotBeMappedIsCopied(t *testing.T) {
