@@ -36,9 +36,9 @@ type pass struct {
 
 // withEmbedder loads a model from its folder or its weights' file, and lends it to use.
 func withEmbedder(s *accel.Stream, path string, use func(*embedder)) error {
-	folder, weights := filepath.Dir(path), path
+	folder := filepath.Dir(path)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		folder, weights = path, filepath.Join(path, "model.safetensors")
+		folder = path
 	}
 	c, err := readConfig(folder)
 	if err != nil {
@@ -48,7 +48,7 @@ func withEmbedder(s *accel.Stream, path string, use func(*embedder)) error {
 	if err != nil {
 		return err
 	}
-	f, err := safetensors.Open(weights)
+	f, err := safetensors.Open(path)
 	if err != nil {
 		return err
 	}
