@@ -1,0 +1,102 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/examples/internal/pretrained"
+	"github.com/accel/accel/examples/internal/pretrained/tokenizer"
+	"github.com/accel/accel/safetensors"
+	"github.com/accel/accel/tensor"
+)
+
+// modelFiles are those of a model in the layout of transformers.
+var modelFiles = []string{"config.json", "tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "model.safetensors"}
+
+// transformersName turns GGUF's name for a weight into that of transformers.
+var transformersName = strings.NewReplacer(
+	"token_embd", "model.embed_tokens", "output_norm", "model.norm", "output.", "lm_head.", "blk.", "model.layers.",
+	"attn_norm", "input_layernorm", "attn_q", "self_attn.q_proj", "attn_k", "self_attn.k_proj", "attn_v", "self_attn.v_proj",
+	"attn_output", "self_attn.o_proj", "ffn_norm", "post_attention_layernorm",
+	"ffn_gate", "mlp.gate_proj", "ffn_up", "mlp.up_proj", "ffn_down", "mlp.down_proj",
+).Replace
+
+func openSafetensors(folder, weights string) (c *checkpoint, err error) {
+	c = &checkpoint{}
+	if err := c.readConfig(filepath.Join(folder, "config.json")); err != nil {
+		return nil, err
+	}
+	if c.tokenizer, err = tokenizer.Open(filepath.Join(folder, "tokenizer.json")); err != nil {
+		return nil, err
+	}
+	if c.template, err = readTemplate(folder); err != nil {
+		return nil, err
+	}
+	f, err := safetensors.Open(weights)
+	if err != nil {
+		return nil, err
+	}
+	c.first, c.closeFile = c.tokenizer.Frame(nil), f.Close
+	c.has = func(name string) bool {
+		_, ok := f.Info(transformersName(name))
+		return ok
+	}
+	c.mapWeight = func(s *accel.Stream, name string) (tensor.Weights, error) { return f.Map(s, transformersName(name)) }
+	return c, nil
+}
+
+func (c *checkpoint) readConfig(path string) error {
+	c.Base = 10_000
+	type scaling struct {
+		*rope
+		Type string // the first name of rope_type
+	}
+	file := struct {
+		*config
+		Activation string   `json:"hidden_act"`
+		Slides     bool     `json:"use_sliding_window"`
+		Last       tokenIDs `json:"eos_token_id"`
+		Scaling    scaling  `json:"rope_scaling"`
+		Parameters *rope    `json:"rope_parameters"`
+	}{config: &c.config, Activation: "silu", Scaling: scaling{rope: &c.rope}, Parameters: &c.rope}
+	err := pretrained.ReadJSON(path, &file)
+	c.last, c.Scaling = file.Last, cmp.Or(c.Scaling, file.Scaling.Type)
+	switch err = cmp.Or(err, checkArchitecture(c.Architecture)); {
+	case err != nil:
+		return err
+	case file.Activation != "silu":
+		return unsupported("activation", file.Activation)
+	case file.Slides:
+		return unsupported("attention", "sliding window")
+	}
+	return c.complete()
+}
+
+// tokenIDs are written as a list, or as one by itself.
+type tokenIDs []int32
+
+func (ids *tokenIDs) UnmarshalJSON(text []byte) error {
+	return json.Unmarshal([]byte("["+strings.Trim(string(text), "[]")+"]"), (*[]int32)(ids))
+}
+
+// readTemplate returns a model's chat template from either place where it may be, or "".
+func readTemplate(folder string) (string, error) {
+	text, err := os.ReadFile(filepath.Join(folder, "chat_template.jinja"))
+	if errors.Is(err, fs.ErrNotExist) {
+		var settings struct {
+			Template json.RawMessage `json:"chat_template"`
+		}
+		err = pretrained.ReadJSON(filepath.Join(folder, "tokenizer_config.json"), &settings)
+		text = settings.Template
+	}
+	if errors.Is(err, fs.ErrNotExist) || string(text) == "null" {
+		return "", nil
+	}
+	return string(text), err
+}
