@@ -2439,7 +2439,7 @@ var AttentionKernel = kernel.Family{
 
 // Conv1DKernel is [Conv1D], ready to launch.
 var Conv1DKernel = kernel.Family{
-	kernel.DefineV2("Conv1D 64 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f64_f64 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 1 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 value 3 1 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 bias 1 1 64 channel 0 = 1 3 1 out 1 1 64 at 1 1 1 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Conv1D 64 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f64_f64 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 1 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 value 3 1 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 bias 1 1 64 channel 0 = 1 3 1 out 1 1 64 at 1 1 1 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float64](f, 0)
 		a1 := kernel.SliceAt[float64](f, 1)
@@ -2458,7 +2458,7 @@ var Conv1DKernel = kernel.Family{
 			accel_Conv1D_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
 		}
 	}),
-	kernel.DefineV2("Conv1D 64 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f32_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 3 2 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 bias 1 1 64 channel 0 = 1 3 2 out 1 1 64 at 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Conv1D 64 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f32_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 3 2 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 bias 1 1 64 channel 0 = 1 3 2 out 1 1 64 at 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[float32](f, 0)
 		a1 := kernel.SliceAt[float32](f, 1)
@@ -2477,7 +2477,7 @@ var Conv1DKernel = kernel.Family{
 			accel_Conv1D_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
 		}
 	}),
-	kernel.DefineV2("Conv1D 64 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f16_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 3 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 3 bias 1 1 64 channel 0 = 1 3 3 out 1 1 64 at 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Conv1D 64 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_f16_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 3 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 3 bias 1 1 64 channel 0 = 1 3 3 out 1 1 64 at 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.Float16](f, 0)
 		a1 := kernel.SliceAt[dtype.Float16](f, 1)
@@ -2496,7 +2496,7 @@ var Conv1DKernel = kernel.Family{
 			accel_Conv1D_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12)
 		}
 	}),
-	kernel.DefineV2("Conv1D 64 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_bf16_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 4 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 4 bias 1 1 64 channel 0 = 1 3 4 out 1 1 64 at 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
+	kernel.DefineV2("Conv1D 64 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;groups2 i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;length i64 uniform -;steps i64 uniform -;taps i64 uniform -;stride i64 uniform -;padding i64 uniform -;dilation i64 uniform -\n2 accel_Conv1D_bf16_f32 15 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 groups2 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 0 1 phase 64 item 64 0 0 1 13 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 6 64 / 2 1 64 at 1 64 steps 6 64 * 2 1 64 groups2 1 64 outputs 6 64 * 2 6 64 / 2 6 64 / 2 1 64 at 1 64 steps 1 64 outputs 1 64 inputs var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 taps var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 7 var tap 64 0 0 1 = 1 1 64 tap 1 1 64 round2 var value 2 0 0 1 var position 64 0 0 1 = 1 1 64 position 1 6 64 + 2 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 steps 1 64 stride 1 64 padding 6 64 * 2 1 64 tap 1 64 dilation if 6 8 && 2 6 8 >= 2 1 64 position 0 64 0 6 8 < 2 1 64 position 1 64 length 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 length 1 64 position 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 4 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 taps 1 64 tap if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 4 bias 1 1 64 channel 0 = 1 3 4 out 1 1 64 at 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
 		n := f.End - f.Begin
 		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
 		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
@@ -7224,7 +7224,7 @@ func accel_Attention_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, q 
 	}
 }
 
-func accel_Conv1D_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+func accel_Conv1D_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
 	for item := range 64 {
 		var at int
 		at = ((g_Index * 64) + item)
@@ -7233,7 +7233,7 @@ func accel_Conv1D_f64_f64(g_Index int, g_Count int, out []float64, x []float64, 
 		}
 		var channel int
 		var first int
-		channel, first = ((at / steps) % (groups * outputs)), (((at / steps) / outputs) * inputs)
+		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
 		var sum float64
 		var rounds int
 		rounds = inputs
@@ -7263,7 +7263,7 @@ func accel_Conv1D_f64_f64(g_Index int, g_Count int, out []float64, x []float64, 
 	}
 }
 
-func accel_Conv1D_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+func accel_Conv1D_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
 	for item := range 64 {
 		var at int
 		at = ((g_Index * 64) + item)
@@ -7272,7 +7272,7 @@ func accel_Conv1D_f32_f32(g_Index int, g_Count int, out []float32, x []float32, 
 		}
 		var channel int
 		var first int
-		channel, first = ((at / steps) % (groups * outputs)), (((at / steps) / outputs) * inputs)
+		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
 		var sum float32
 		var rounds int
 		rounds = inputs
@@ -7302,7 +7302,7 @@ func accel_Conv1D_f32_f32(g_Index int, g_Count int, out []float32, x []float32, 
 	}
 }
 
-func accel_Conv1D_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+func accel_Conv1D_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
 	for item := range 64 {
 		var at int
 		at = ((g_Index * 64) + item)
@@ -7311,7 +7311,7 @@ func accel_Conv1D_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dty
 		}
 		var channel int
 		var first int
-		channel, first = ((at / steps) % (groups * outputs)), (((at / steps) / outputs) * inputs)
+		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
 		var sum float32
 		var rounds int
 		rounds = inputs
@@ -7341,7 +7341,7 @@ func accel_Conv1D_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dty
 	}
 }
 
-func accel_Conv1D_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, groups int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
+func accel_Conv1D_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, groups2 int, inputs int, outputs int, length int, steps int, taps int, stride int, padding int, dilation int) {
 	for item := range 64 {
 		var at int
 		at = ((g_Index * 64) + item)
@@ -7350,7 +7350,7 @@ func accel_Conv1D_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []d
 		}
 		var channel int
 		var first int
-		channel, first = ((at / steps) % (groups * outputs)), (((at / steps) / outputs) * inputs)
+		channel, first = ((at / steps) % (groups2 * outputs)), (((at / steps) / outputs) * inputs)
 		var sum float32
 		var rounds int
 		rounds = inputs

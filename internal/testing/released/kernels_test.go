@@ -6,6 +6,7 @@ import (
 
 	"github.com/accel/accel"
 	_ "github.com/accel/accel/backend/opencl"
+	_ "github.com/accel/accel/backend/sim"
 	v1 "github.com/accel/accel/internal/testing/released/v1"
 	v2 "github.com/accel/accel/internal/testing/released/v2"
 	. "github.com/accel/accel/internal/testing/testenv"

@@ -61,7 +61,7 @@ func signatureOf(family kernel.Family) signature {
 }
 
 func fieldName(param string) string {
-	if param == "groups2" { // "accel gen" has its own use for the name groups
+	if param == "groups2" { // of Conv1D
 		return "Groups"
 	}
 	return strings.ToUpper(param[:1]) + param[1:]
