@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,7 +63,8 @@ func TestADeviceThatTellsNoLimitsKeepsTheFirstReleasesKernels(t *testing.T) {
 	released, b := readSignatures("testdata/kernels-v1.tsv"), pose(untold)
 	operations := strings.Fields(string(Must(os.ReadFile("testdata/operations-v1.txt"))))
 	opcases.Run(t, b.device(), slices.DeleteFunc(opcases.All(), func(c opcases.Case) bool {
-		return !slices.Contains(operations, c.Op) || strings.HasPrefix(c.Label, "sized") // those are of later types
+		isLater := regexp.MustCompile(`^sized|^mixed|-lengths-`).MatchString(c.Label) // types and options that it refused
+		return !slices.Contains(operations, c.Op) || isLater
 	}))
 	for _, l := range b.take() {
 		if _, ok := released[l.kernel.String()]; !ok {

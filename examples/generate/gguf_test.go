@@ -1,0 +1,169 @@
+package main
+
+import (
+	"cmp"
+	"encoding/binary"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/examples/internal/pretrained"
+	"github.com/accel/accel/examples/internal/pretrained/pretrainedtest"
+	. "github.com/accel/accel/internal/testing/testenv"
+	"github.com/accel/accel/tensor"
+)
+
+var keep = flag.String("keep", "", "a folder in which to leave the GGUF files that the test makes")
+
+// ggufFiles are what the test makes of the default model. Rows that are not whole blocks are Q8_0. The perplexities are
+// from `llama-perplexity --model FILE --file LICENSE --ctx-size 512 --chunks 2`, of llama-cpp-python 0.3.38.
+var ggufFiles = []struct {
+	format     tensor.Quantization
+	ggmlType   uint32
+	perplexity float64
+}{
+	{tensor.Q8_0, 8, 1}, {tensor.Q4_0, 2, 1}, {tensor.Q5_0, 6, 1}, {tensor.Q4_K, 12, 1}, {tensor.Q5_K, 13, 1}, {tensor.Q6_K, 14, 1},
+}
+
+func TestPerplexityMatchesLlamaCpp(t *testing.T) {
+	Sweep(t, "it quantises a model six times")
+	source, dev := pretrainedtest.Fetch(t, defaultModel, modelFiles...), Must(accel.OpenDevice("cpu"))
+	for _, file := range ggufFiles {
+		t.Run(file.format.String(), func(t *testing.T) {
+			path := filepath.Join(cmp.Or(*keep, t.TempDir()), file.format.String()+".gguf")
+			writeGGUF(t, dev, source, path, file.format, file.ggmlType)
+			Near(t, []float64{perplexity(t, dev, path, "../../LICENSE", 2)}, []float64{file.perplexity}, 0.01, 0)
+			Equal(t, strings.Contains(Must(execute(t, "--model", path, "--tokens", "12", "What is the capital of France?")), "Paris"), true)
+		})
+	}
+}
+
+// perplexity scores the second half of each run of 512 tokens, as llama.cpp does.
+func perplexity(t testing.TB, dev *accel.Device, model, textFile string, runs int) float64 {
+	const length, half = 512, 256
+	var loss float64
+	withModel(t, dev, model, false, func(s *tensor.Scope, c *checkpoint, m *llama) {
+		tokens := c.encode(string(Must(os.ReadFile(textFile))), chatFormat{})
+		for run := range slices.Chunk(tokens[:runs*length], length) {
+			s.Do(func(s *tensor.Scope) {
+				logits := m.logits(s, statesOf(s, m, run).Slice(1, half, length-1))
+				mean := s.CrossEntropy(logits, tensor.Upload(s, run[half+1:], 1, half-1))
+				loss += float64(Must(tensor.Item[float32](t.Context(), s.Stream(), mean)))
+			})
+		}
+	})
+	return math.Exp(loss / float64(runs))
+}
+
+// ggufPart is some of a file that is being written, and how many items it has.
+type ggufPart struct {
+	bytes []byte
+	count uint64
+}
+
+func (p *ggufPart) put(values ...any) {
+	for _, value := range values {
+		if text, ok := value.(string); ok {
+			p.put(uint64(len(text)), []byte(text))
+		} else {
+			p.bytes = Must(binary.Append(p.bytes, binary.LittleEndian, value))
+		}
+	}
+}
+
+func (p *ggufPart) align() { p.put(make([]byte, -len(p.bytes)&31)) }
+
+func (p *ggufPart) key(name string, value any) {
+	const isUint32, isInt32, isFloat32, isString, isArray uint32 = 4, 5, 6, 8, 9
+	p.count++
+	switch value := value.(type) {
+	case int:
+		p.put(name, isUint32, uint32(value))
+	case float64:
+		p.put(name, isFloat32, float32(value))
+	case string:
+		p.put(name, isString, value)
+	case []int32:
+		p.put(name, isArray, isInt32, uint64(len(value)), value)
+	case []string:
+		p.put(name, isArray, isString, uint64(len(value)))
+		for _, text := range value {
+			p.put(text)
+		}
+	}
+}
+
+func metadataOf(t *testing.T, source string, c *checkpoint) (keys ggufPart) {
+	var file struct {
+		Special []struct{ ID int } `json:"added_tokens"`
+		Model   struct {
+			Vocab  map[string]int
+			Merges []string
+		}
+	}
+	OK(t, pretrained.ReadJSON(filepath.Join(source, "tokenizer.json"), &file))
+	const normal, control = 1, 3
+	tokens, types := make([]string, len(file.Model.Vocab)), slices.Repeat([]int32{normal}, len(file.Model.Vocab))
+	for token, id := range file.Model.Vocab {
+		tokens[id] = token
+	}
+	for _, token := range file.Special {
+		types[token.ID] = control
+	}
+	for name, value := range map[string]any{
+		"general.architecture": "llama", "llama.block_count": c.Layers, "llama.embedding_length": c.Width, "llama.feed_forward_length": 1536,
+		"llama.context_length": c.Positions, "llama.attention.head_count": c.Heads, "llama.attention.head_count_kv": c.SharedHeads,
+		"llama.attention.layer_norm_rms_epsilon": c.Epsilon, "llama.rope.freq_base": c.Base,
+		"tokenizer.ggml.model": "gpt2", "tokenizer.ggml.pre": "smollm", "tokenizer.ggml.tokens": tokens, "tokenizer.ggml.token_type": types,
+		"tokenizer.ggml.merges": file.Model.Merges, "tokenizer.ggml.eos_token_id": int(c.last[0]), "tokenizer.chat_template": c.template,
+	} {
+		keys.key(name, value)
+	}
+	return keys
+}
+
+// writeGGUF quantises a model on the device.
+func writeGGUF(t *testing.T, dev *accel.Device, source, path string, format tensor.Quantization, ggmlType uint32) {
+	c := Must(openCheckpoint(source))
+	names := []string{"token_embd", "output_norm"}
+	for layer := range c.Layers {
+		for part := range strings.FieldsSeq("attn_norm attn_q attn_k attn_v attn_output ffn_norm ffn_gate ffn_up ffn_down") {
+			names = append(names, fmt.Sprint("blk.", layer, ".", part))
+		}
+	}
+	var file, described, data ggufPart
+	for _, name := range names {
+		OK(t, tensor.Do(dev.DefaultStream(), func(s *tensor.Scope) {
+			x := c.floats(s, name+".weight")
+			if strings.HasSuffix(name, "_q") || strings.HasSuffix(name, "_k") { // the pairs that turn become neighbours
+				x = s.Contiguous(x.Reshape(-1, 2, c.Depth/2, c.Width).Transpose(1, 2)).Reshape(-1, c.Width)
+			}
+			described.put(name+".weight", uint32(len(x.Shape())))
+			for _, size := range slices.Backward(x.Shape()) {
+				described.put(uint64(size))
+			}
+			var storedAs uint32
+			switch block, _ := format.Block(); {
+			case len(x.Shape()) == 1:
+			case x.Dim(1)%block == 0:
+				x, storedAs = s.Quantize(x, format).Bytes(), ggmlType
+			default:
+				x, storedAs = s.Quantize(x, ggufFiles[0].format).Bytes(), ggufFiles[0].ggmlType
+			}
+			described.put(storedAs, uint64(len(data.bytes)))
+			data.put(Must(tensor.ReadBytes(t.Context(), s.Stream(), x)))
+			data.align()
+		}))
+	}
+	keys := metadataOf(t, source, c)
+	file.put([]byte("GGUF"), uint32(3), uint64(len(names)), keys.count, keys.bytes, described.bytes)
+	file.align()
+	OK(t, os.WriteFile(path, append(file.bytes, data.bytes...), 0o600))
+	OK(t, c.close())
+}
