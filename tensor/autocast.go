@@ -9,8 +9,9 @@ import (
 // Autocast is [Scope.Do] in mixed precision, where low is F16 or BF16. Operations that make a new tensor then
 // choose the type of their F32, F16 and BF16 operands as PyTorch's do:
 //
-//   - MatMul, Conv1D and Attention take low.
-//   - Exp, Log, Log1p, Pow, Rsqrt, Softplus, Sum, CumSum, Prod, Norm, the softmaxes, the norms and the losses take F32,
+//   - MatMul, Conv1D, Conv2D and Attention take low.
+//   - BatchNorm keeps the type of x.
+//   - Exp, Log, Log1p, Pow, Rsqrt, Softplus, Sum, CumSum, Prod, Norm, the softmaxes, the other norms and the losses take F32,
 //     and so do their backward operations.
 //   - The rest take their operands as they are, or as F32 if those differ.
 //

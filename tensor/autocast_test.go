@@ -20,6 +20,8 @@ func TestAutocastPolicies(t *testing.T) {
 				}{
 					"MatMul":          {s.MatMul(full, half.T()), low},
 					"Conv1D":          {s.Conv1D(full, full.Unsqueeze(2), full.Select(0, 0), tensor.ConvOptions{}), low},
+					"Conv2D":          {s.Conv2D(full.Unsqueeze(2), full.Unsqueeze(2).Unsqueeze(2), nil, tensor.Conv2DOptions{}), low},
+					"BatchNorm":       {s.BatchNorm(s.Cast(full, low), full.Select(0, 0), full.Select(0, 0), nil, nil, 0), low},
 					"Attention":       {s.Attention(full, half, full, tensor.AttentionOptions{}), low},
 					"Exp":             {s.Exp(half), dtype.F32},
 					"Pow":             {s.Pow(half, tensor.Scalar(2)), dtype.F32},

@@ -25,6 +25,8 @@ var hostPaths = []hostPath{
 	{kernels.TopKKernel, hostkernels.TopKWideKernel, topKGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerRowsKernel, integerRowGroups},
 	{kernels.MatMulKernel, hostkernels.IntegerDotsKernel, integerDotGroups},
+	{kernels.Conv2DKernel, hostkernels.DepthwiseKernel, depthwiseGroups},
+	{kernels.Pool2DKernel, hostkernels.PoolTilesKernel, poolGroups},
 }
 
 // withHostKernels returns a runner that leaves to rest the calls that no form of k takes.

@@ -53,6 +53,13 @@ func TestNaNsDoNotDependOnThreads(t *testing.T) {
 				s.Conv1D(x(5, 1, 1, 3001), x(9, 17, 1, 5), x(3, 17), tensor.ConvOptions{}),
 			}
 		},
+		"Conv2D": func(s *tensor.Scope, x operand) []*tensor.Tensor {
+			return []*tensor.Tensor{
+				s.Conv2D(x(36, 2, 4, 9, 9), x(36, 61, 4, 3, 3), x(3, 61), tensor.Conv2DOptions{Padding: both(1)}),
+				s.Conv2D(x(27, 1, 3, 41, 41), x(27, 13, 3, 3, 3), x(3, 13), tensor.Conv2DOptions{}),
+				s.Conv2D(x(9, 1, 7, 41, 41), x(9, 7, 1, 3, 3), x(3, 7), tensor.Conv2DOptions{Groups: 7}),
+			}
+		},
 		"Attention": func(s *tensor.Scope, x operand) (all []*tensor.Tensor) {
 			for _, queries := range []int{1, 3, 41} {
 				q, k, v := x(64, 1, 4, queries, 32), x(20_000, 1, 1, 300, 32), x(100, 1, 1, 300, 32)

@@ -26,6 +26,7 @@ var tunedPaths = []tunedPath{
 	{kernels.MatMulKernel, func(set *simd.Set, element dtype.DType) exec.Runner { return newMatMul(set, element, nil, nil) }},
 	{kernels.AttentionKernel, newAttention},
 	{kernels.Conv1DKernel, newConv1D},
+	{kernels.Conv2DKernel, newConv2D},
 	{kernels.TopKKernel, newTopK},
 	{kernels.SortRunsKernel, newSort},
 	{kernels.ScanRunsKernel, newScan},

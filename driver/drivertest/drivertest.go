@@ -43,7 +43,7 @@ type testCase struct {
 
 func allCases() []testCase {
 	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
-		orderingCases, faultCases, kernelCases, languageCases, elementwiseCases, layoutCases, productCases, reductionCases, rowCases,
+		orderingCases, faultCases, kernelCases, languageCases, elementwiseCases, layoutCases, productCases, imageCases, reductionCases, rowCases,
 		attentionCases, indexCases, orderCases, planCases, optimizerCases, randomCases, graphCases)
 }
 

@@ -145,6 +145,8 @@ func TestSuiteCatchesWrongKernels(t *testing.T) {
 		{"one mask for every batch", "MaskedSoftmax", setUniform("maskBatch", 0), "tensor/masked-softmax"},
 		{"later ties first", "TopK[f32]", laterTiesFirst, "tensor/top-k"},
 		{"no dilation", "Conv1D", setUniform("dilation", 1), "tensor/conv1d"},
+		{"no dilation", "Conv2D", setUniform("dilationY", 1), "tensor/conv2d"},
+		{"always the maximum", "Pool2D", setUniform("mode", 0), "tensor/pool2d"},
 		{"no epsilon", "RMSNorm", setUniform("epsilon", 0), "tensor/rms-norm"},
 		{"one index for every line", "ScatterAdd", setUniform("shared", 1), "tensor/scatter-add"},
 		{"always the constant", "Pad", setUniform("mode", 0), "tensor/pad"},

@@ -973,6 +973,198 @@ var TopKWideKernel = kernel.Family{
 	}),
 }
 
+// DepthwiseKernel is [Depthwise], ready to launch.
+var DepthwiseKernel = kernel.Family{
+	kernel.DefineV2("Depthwise 16 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;groups i64 uniform -;unused i64 uniform -;outputs i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Depthwise_f64_f64 21 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 groups 64 0 0 1 unused 64 0 0 0 outputs 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 37 var stage 1 3 4096 7 var down 64 0 0 1 var down2 64 0 0 1 var down3 64 0 0 1 var down4 64 0 0 1 var down5 64 0 0 1 var down6 64 0 0 1 = 6 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 9 64 accel_kernels_SlideOf 6 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 6 64 64 64 64 64 64 25 var result_Length 64 0 0 1 var result_Steps 64 0 0 1 var result_Taps 64 0 0 1 var result_Stride 64 0 0 1 var result_Padding 64 0 0 1 var result_Dilation 64 0 0 1 var literal_Length 64 0 0 1 var literal_Steps 64 0 0 1 var literal_Taps 64 0 0 1 var literal_Stride 64 0 0 1 var literal_Padding 64 0 0 1 var literal_Dilation 64 0 0 1 = 1 1 64 literal_Length 1 1 64 length = 1 1 64 literal_Steps 1 1 64 steps = 1 1 64 literal_Taps 1 1 64 taps = 1 1 64 literal_Stride 1 1 64 stride = 1 1 64 literal_Padding 1 1 64 padding = 1 1 64 literal_Dilation 1 1 64 dilation = 1 1 64 result_Length 1 1 64 literal_Length = 1 1 64 result_Steps 1 1 64 literal_Steps = 1 1 64 result_Taps 1 1 64 literal_Taps = 1 1 64 result_Stride 1 1 64 literal_Stride = 1 1 64 result_Padding 1 1 64 literal_Padding = 1 1 64 result_Dilation 1 1 64 literal_Dilation return 6 1 64 result_Length 1 64 result_Steps 1 64 result_Taps 1 64 result_Stride 1 64 result_Padding 1 64 result_Dilation 6 1 64 height 1 64 stepsY 1 64 tapsY 1 64 strideY 1 64 paddingY 1 64 dilationY var across 64 0 0 1 var across2 64 0 0 1 var across3 64 0 0 1 var across4 64 0 0 1 var across5 64 0 0 1 var across6 64 0 0 1 = 6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 1 9 64 accel_kernels_SlideOf 6 1 64 width 1 64 stepsX 1 64 tapsX 1 64 strideX 1 64 paddingX 1 64 dilationX var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 18 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 9 64 accel_TilingOf 13 results 64 0 0 1 y_Length 64 0 0 1 y_Steps 64 0 0 1 y_Taps 64 0 0 1 y_Stride 64 0 0 1 y_Padding 64 0 0 1 y_Dilation 64 0 0 1 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 18 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 74 var result_y_Length 64 0 0 1 var result_y_Steps 64 0 0 1 var result_y_Taps 64 0 0 1 var result_y_Stride 64 0 0 1 var result_y_Padding 64 0 0 1 var result_y_Dilation 64 0 0 1 var result_x_Length 64 0 0 1 var result_x_Steps 64 0 0 1 var result_x_Taps 64 0 0 1 var result_x_Stride 64 0 0 1 var result_x_Padding 64 0 0 1 var result_x_Dilation 64 0 0 1 var result_rows 64 0 0 1 var result_pitch 64 0 0 1 var result_down 64 0 0 1 var result_across 64 0 0 1 var result_tiles 64 0 0 1 var result_share 64 0 0 1 var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 1 1 64 t 1 1 64 y_Length = 1 1 64 t2 1 1 64 y_Steps = 1 1 64 t3 1 1 64 y_Taps = 1 1 64 t4 1 1 64 y_Stride = 1 1 64 t5 1 1 64 y_Padding = 1 1 64 t6 1 1 64 y_Dilation = 1 1 64 t7 1 1 64 x_Length = 1 1 64 t8 1 1 64 x_Steps = 1 1 64 t9 1 1 64 x_Taps = 1 1 64 t10 1 1 64 x_Stride = 1 1 64 t11 1 1 64 x_Padding = 1 1 64 t12 1 1 64 x_Dilation var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_pitchOf 6 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 1 64 1 return 1 6 64 * 2 9 64 accel_ceilDiv 2 a 64 0 0 1 b 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 a 1 64 b 0 64 1 1 64 b 2 9 64 accel_kernels_Reach 7 s_Length 64 0 0 0 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 0 s_Dilation 64 0 0 1 steps 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 - 2 1 64 steps 0 64 1 1 64 s_Stride 6 64 * 2 6 64 - 2 1 64 s_Taps 0 64 1 1 64 s_Dilation 0 64 1 7 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation 6 64 * 2 9 64 accel_ceilDiv 2 8 64 min 2 1 64 x_Steps 0 64 128 0 64 16 0 64 16 0 64 16 0 64 16 6 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation = 1 1 64 t14 1 1 64 called = 1 1 64 t13 1 8 64 min 2 6 64 + 2 6 64 / 2 6 64 - 2 6 64 / 2 0 64 4096 1 64 t14 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 0 64 1 1 64 y_Stride 0 64 1 1 64 y_Steps = 2 1 64 t15 1 64 t16 2 9 64 accel_ceilDiv 2 1 64 y_Steps 1 64 t13 9 64 accel_ceilDiv 2 1 64 x_Steps 0 64 128 = 1 1 64 t17 1 6 64 * 2 6 64 * 2 6 64 / 2 1 64 results 6 64 * 2 1 64 y_Steps 1 64 x_Steps 1 64 t15 1 64 t16 = 1 1 64 t18 1 6 64 / 2 0 64 16384 6 64 * 2 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 1 64 t13 1 64 t14 = 1 1 64 result_y_Length 1 1 64 t = 1 1 64 result_y_Steps 1 1 64 t2 = 1 1 64 result_y_Taps 1 1 64 t3 = 1 1 64 result_y_Stride 1 1 64 t4 = 1 1 64 result_y_Padding 1 1 64 t5 = 1 1 64 result_y_Dilation 1 1 64 t6 = 1 1 64 result_x_Length 1 1 64 t7 = 1 1 64 result_x_Steps 1 1 64 t8 = 1 1 64 result_x_Taps 1 1 64 t9 = 1 1 64 result_x_Stride 1 1 64 t10 = 1 1 64 result_x_Padding 1 1 64 t11 = 1 1 64 result_x_Dilation 1 1 64 t12 = 1 1 64 result_rows 1 1 64 t13 = 1 1 64 result_pitch 1 1 64 t14 = 1 1 64 result_down 1 1 64 t15 = 1 1 64 result_across 1 1 64 t16 = 1 1 64 result_tiles 1 1 64 t17 = 1 1 64 result_share 1 1 64 t18 return 18 1 64 result_y_Length 1 64 result_y_Steps 1 64 result_y_Taps 1 64 result_y_Stride 1 64 result_y_Padding 1 64 result_y_Dilation 1 64 result_x_Length 1 64 result_x_Steps 1 64 result_x_Taps 1 64 result_x_Stride 1 64 result_x_Padding 1 64 result_x_Dilation 1 64 result_rows 1 64 result_pitch 1 64 result_down 1 64 result_across 1 64 result_tiles 1 64 result_share 13 4 64 out 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 var index 64 0 0 1 = 1 1 64 index 1 6 64 * 2 1 64 g_Index 1 64 t18 for 6 8 < 2 1 64 index 8 64 min 2 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 t18 1 64 t17 = 1 1 64 index 1 6 64 + 2 1 64 index 0 64 1 15 var at 64 0 0 1 var at2 64 0 0 1 var at3 64 0 0 1 var at4 64 0 0 1 var at5 64 0 0 1 = 5 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 9 64 accel_tile 19 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 1 t_pitch 64 0 0 0 t_down 64 0 0 1 t_across 64 0 0 1 t_tiles 64 0 0 0 t_share 64 0 0 0 index 64 0 0 1 5 64 64 64 64 64 28 var result_plane 64 0 0 1 var result_top 64 0 0 1 var result_left 64 0 0 1 var result_rows 64 0 0 1 var result_cols 64 0 0 1 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down 1 64 t_rows 6 64 * 2 6 64 % 2 1 64 index 1 64 t_across 0 64 128 var literal_plane 64 0 0 1 var literal_top 64 0 0 1 var literal_left 64 0 0 1 var literal_rows 64 0 0 1 var literal_cols 64 0 0 1 = 1 1 64 literal_plane 1 6 64 / 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down = 1 1 64 literal_top 1 1 64 top = 1 1 64 literal_left 1 1 64 left var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 t_rows 6 64 - 2 1 64 t_y_Steps 1 64 top = 1 1 64 literal_rows 1 1 64 called var called2 64 0 0 1 = 1 1 64 called2 1 8 64 min 2 0 64 128 6 64 - 2 1 64 t_x_Steps 1 64 left = 1 1 64 literal_cols 1 1 64 called2 = 1 1 64 result_plane 1 1 64 literal_plane = 1 1 64 result_top 1 1 64 literal_top = 1 1 64 result_left 1 1 64 literal_left = 1 1 64 result_rows 1 1 64 literal_rows = 1 1 64 result_cols 1 1 64 literal_cols return 5 1 64 result_plane 1 64 result_top 1 64 result_left 1 64 result_rows 1 64 result_cols 19 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 index = 0 1 9 0 accel_fillStage_f64_f64 29 g_Index 64 0 0 0 g_Count 64 0 0 0 stage 1 2 0 2 x 1 2 0 1 t_y_Length 64 0 0 1 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 1 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 1 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 1 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 1 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 0 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 1 at_cols 64 0 0 0 plane 64 0 0 1 padding 1 0 0 1 0 9 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 1 64 at_top 1 64 t_y_Stride 1 64 t_y_Padding 6 64 - 2 6 64 * 2 1 64 at_left 1 64 t_x_Stride 1 64 t_x_Padding var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_kernels_Reach 7 1 64 t_y_Length 1 64 t_y_Steps 1 64 t_y_Taps 1 64 t_y_Stride 1 64 t_y_Padding 1 64 t_y_Dilation 1 64 at_rows = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var start 64 0 0 1 = 1 1 64 start 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 t_y_Length 1 64 top 1 64 row 1 64 t_x_Length 1 64 left var begin 6 0 0 1 = 1 1 6 begin 1 7 6 1 8 64 max 2 5 64 - 1 1 64 left 0 64 0 var end 6 0 0 1 = 1 1 6 end 1 7 6 1 8 64 Select 3 6 8 && 2 6 8 >= 2 6 64 + 2 1 64 top 1 64 row 0 64 0 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 t_y_Length 6 64 - 2 1 64 t_x_Length 1 64 left 0 64 0 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 t_pitch = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 6 var value 1 0 0 1 = 1 1 1 value 1 1 1 padding var col 6 0 0 1 = 1 1 6 col 1 6 6 + 2 7 6 1 1 64 first 7 6 1 1 64 item if 6 8 && 2 6 8 >= 2 1 6 col 1 6 begin 6 8 < 2 1 6 col 1 6 end 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 + 2 1 64 start 1 64 first 1 64 item 0 = 1 3 1 stage 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_pitch 1 64 first 1 64 item 1 1 1 value 29 1 64 g_Index 1 64 g_Count 2 1 stage 2 1 x 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 6 64 / 2 1 64 at 1 64 outputs 0 1 0 var channel 64 0 0 1 = 1 1 64 channel 1 6 64 % 2 1 64 at 6 64 * 2 1 64 groups 1 64 outputs var offset 1 0 0 1 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 offset 1 3 1 bias 1 1 64 channel 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 at4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 at5 = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 7 var sum 1 0 0 1 = 1 1 1 sum 1 1 1 offset var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var factor 1 0 0 1 = 1 1 1 factor 1 3 1 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 tapsY 1 64 tapY 1 64 tapsX 1 64 tapX = 1 1 1 sum 1 8 1 FMA 3 3 1 stage 1 9 64 accel_tap 22 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 0 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 1 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 row 64 0 0 1 col 64 0 0 1 tapY 64 0 0 1 tapX 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_y_Stride 6 64 * 2 1 64 tapY 1 64 t_y_Dilation 1 64 t_pitch 6 64 * 2 1 64 tapX 1 64 t_x_Dilation 6 64 * 2 1 64 col 1 64 t_x_Stride 22 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 row 6 64 + 2 1 64 first 1 64 item 1 64 tapY 1 64 tapX 1 1 factor 1 1 sum if 6 8 < 2 7 6 1 1 64 item 7 6 1 6 64 - 2 1 64 at5 1 64 first 1 = 1 3 1 out 1 9 64 accel_result 25 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 0 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 1 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 0 at_cols 64 0 0 0 row 64 0 0 1 col 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 at_plane 1 64 t_y_Steps 1 64 at_top 1 64 row 1 64 t_x_Steps 1 64 at_left 1 64 col 25 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 row 6 64 + 2 1 64 first 1 64 item 1 1 1 sum 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		for i := range n {
+			accel_Depthwise_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18)
+		}
+	}),
+	kernel.DefineV2("Depthwise 16 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;groups i64 uniform -;unused i64 uniform -;outputs i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Depthwise_f32_f32 21 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 groups 64 0 0 1 unused 64 0 0 0 outputs 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 37 var stage 2 3 4096 7 var down 64 0 0 1 var down2 64 0 0 1 var down3 64 0 0 1 var down4 64 0 0 1 var down5 64 0 0 1 var down6 64 0 0 1 = 6 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 9 64 accel_kernels_SlideOf 6 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 6 64 64 64 64 64 64 25 var result_Length 64 0 0 1 var result_Steps 64 0 0 1 var result_Taps 64 0 0 1 var result_Stride 64 0 0 1 var result_Padding 64 0 0 1 var result_Dilation 64 0 0 1 var literal_Length 64 0 0 1 var literal_Steps 64 0 0 1 var literal_Taps 64 0 0 1 var literal_Stride 64 0 0 1 var literal_Padding 64 0 0 1 var literal_Dilation 64 0 0 1 = 1 1 64 literal_Length 1 1 64 length = 1 1 64 literal_Steps 1 1 64 steps = 1 1 64 literal_Taps 1 1 64 taps = 1 1 64 literal_Stride 1 1 64 stride = 1 1 64 literal_Padding 1 1 64 padding = 1 1 64 literal_Dilation 1 1 64 dilation = 1 1 64 result_Length 1 1 64 literal_Length = 1 1 64 result_Steps 1 1 64 literal_Steps = 1 1 64 result_Taps 1 1 64 literal_Taps = 1 1 64 result_Stride 1 1 64 literal_Stride = 1 1 64 result_Padding 1 1 64 literal_Padding = 1 1 64 result_Dilation 1 1 64 literal_Dilation return 6 1 64 result_Length 1 64 result_Steps 1 64 result_Taps 1 64 result_Stride 1 64 result_Padding 1 64 result_Dilation 6 1 64 height 1 64 stepsY 1 64 tapsY 1 64 strideY 1 64 paddingY 1 64 dilationY var across 64 0 0 1 var across2 64 0 0 1 var across3 64 0 0 1 var across4 64 0 0 1 var across5 64 0 0 1 var across6 64 0 0 1 = 6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 1 9 64 accel_kernels_SlideOf 6 1 64 width 1 64 stepsX 1 64 tapsX 1 64 strideX 1 64 paddingX 1 64 dilationX var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 18 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 9 64 accel_TilingOf 13 results 64 0 0 1 y_Length 64 0 0 1 y_Steps 64 0 0 1 y_Taps 64 0 0 1 y_Stride 64 0 0 1 y_Padding 64 0 0 1 y_Dilation 64 0 0 1 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 18 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 74 var result_y_Length 64 0 0 1 var result_y_Steps 64 0 0 1 var result_y_Taps 64 0 0 1 var result_y_Stride 64 0 0 1 var result_y_Padding 64 0 0 1 var result_y_Dilation 64 0 0 1 var result_x_Length 64 0 0 1 var result_x_Steps 64 0 0 1 var result_x_Taps 64 0 0 1 var result_x_Stride 64 0 0 1 var result_x_Padding 64 0 0 1 var result_x_Dilation 64 0 0 1 var result_rows 64 0 0 1 var result_pitch 64 0 0 1 var result_down 64 0 0 1 var result_across 64 0 0 1 var result_tiles 64 0 0 1 var result_share 64 0 0 1 var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 1 1 64 t 1 1 64 y_Length = 1 1 64 t2 1 1 64 y_Steps = 1 1 64 t3 1 1 64 y_Taps = 1 1 64 t4 1 1 64 y_Stride = 1 1 64 t5 1 1 64 y_Padding = 1 1 64 t6 1 1 64 y_Dilation = 1 1 64 t7 1 1 64 x_Length = 1 1 64 t8 1 1 64 x_Steps = 1 1 64 t9 1 1 64 x_Taps = 1 1 64 t10 1 1 64 x_Stride = 1 1 64 t11 1 1 64 x_Padding = 1 1 64 t12 1 1 64 x_Dilation var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_pitchOf 6 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 1 64 1 return 1 6 64 * 2 9 64 accel_ceilDiv 2 a 64 0 0 1 b 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 a 1 64 b 0 64 1 1 64 b 2 9 64 accel_kernels_Reach 7 s_Length 64 0 0 0 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 0 s_Dilation 64 0 0 1 steps 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 - 2 1 64 steps 0 64 1 1 64 s_Stride 6 64 * 2 6 64 - 2 1 64 s_Taps 0 64 1 1 64 s_Dilation 0 64 1 7 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation 6 64 * 2 9 64 accel_ceilDiv 2 8 64 min 2 1 64 x_Steps 0 64 128 0 64 16 0 64 16 0 64 16 0 64 16 6 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation = 1 1 64 t14 1 1 64 called = 1 1 64 t13 1 8 64 min 2 6 64 + 2 6 64 / 2 6 64 - 2 6 64 / 2 0 64 4096 1 64 t14 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 0 64 1 1 64 y_Stride 0 64 1 1 64 y_Steps = 2 1 64 t15 1 64 t16 2 9 64 accel_ceilDiv 2 1 64 y_Steps 1 64 t13 9 64 accel_ceilDiv 2 1 64 x_Steps 0 64 128 = 1 1 64 t17 1 6 64 * 2 6 64 * 2 6 64 / 2 1 64 results 6 64 * 2 1 64 y_Steps 1 64 x_Steps 1 64 t15 1 64 t16 = 1 1 64 t18 1 6 64 / 2 0 64 16384 6 64 * 2 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 1 64 t13 1 64 t14 = 1 1 64 result_y_Length 1 1 64 t = 1 1 64 result_y_Steps 1 1 64 t2 = 1 1 64 result_y_Taps 1 1 64 t3 = 1 1 64 result_y_Stride 1 1 64 t4 = 1 1 64 result_y_Padding 1 1 64 t5 = 1 1 64 result_y_Dilation 1 1 64 t6 = 1 1 64 result_x_Length 1 1 64 t7 = 1 1 64 result_x_Steps 1 1 64 t8 = 1 1 64 result_x_Taps 1 1 64 t9 = 1 1 64 result_x_Stride 1 1 64 t10 = 1 1 64 result_x_Padding 1 1 64 t11 = 1 1 64 result_x_Dilation 1 1 64 t12 = 1 1 64 result_rows 1 1 64 t13 = 1 1 64 result_pitch 1 1 64 t14 = 1 1 64 result_down 1 1 64 t15 = 1 1 64 result_across 1 1 64 t16 = 1 1 64 result_tiles 1 1 64 t17 = 1 1 64 result_share 1 1 64 t18 return 18 1 64 result_y_Length 1 64 result_y_Steps 1 64 result_y_Taps 1 64 result_y_Stride 1 64 result_y_Padding 1 64 result_y_Dilation 1 64 result_x_Length 1 64 result_x_Steps 1 64 result_x_Taps 1 64 result_x_Stride 1 64 result_x_Padding 1 64 result_x_Dilation 1 64 result_rows 1 64 result_pitch 1 64 result_down 1 64 result_across 1 64 result_tiles 1 64 result_share 13 4 64 out 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 var index 64 0 0 1 = 1 1 64 index 1 6 64 * 2 1 64 g_Index 1 64 t18 for 6 8 < 2 1 64 index 8 64 min 2 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 t18 1 64 t17 = 1 1 64 index 1 6 64 + 2 1 64 index 0 64 1 15 var at 64 0 0 1 var at2 64 0 0 1 var at3 64 0 0 1 var at4 64 0 0 1 var at5 64 0 0 1 = 5 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 9 64 accel_tile 19 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 1 t_pitch 64 0 0 0 t_down 64 0 0 1 t_across 64 0 0 1 t_tiles 64 0 0 0 t_share 64 0 0 0 index 64 0 0 1 5 64 64 64 64 64 28 var result_plane 64 0 0 1 var result_top 64 0 0 1 var result_left 64 0 0 1 var result_rows 64 0 0 1 var result_cols 64 0 0 1 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down 1 64 t_rows 6 64 * 2 6 64 % 2 1 64 index 1 64 t_across 0 64 128 var literal_plane 64 0 0 1 var literal_top 64 0 0 1 var literal_left 64 0 0 1 var literal_rows 64 0 0 1 var literal_cols 64 0 0 1 = 1 1 64 literal_plane 1 6 64 / 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down = 1 1 64 literal_top 1 1 64 top = 1 1 64 literal_left 1 1 64 left var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 t_rows 6 64 - 2 1 64 t_y_Steps 1 64 top = 1 1 64 literal_rows 1 1 64 called var called2 64 0 0 1 = 1 1 64 called2 1 8 64 min 2 0 64 128 6 64 - 2 1 64 t_x_Steps 1 64 left = 1 1 64 literal_cols 1 1 64 called2 = 1 1 64 result_plane 1 1 64 literal_plane = 1 1 64 result_top 1 1 64 literal_top = 1 1 64 result_left 1 1 64 literal_left = 1 1 64 result_rows 1 1 64 literal_rows = 1 1 64 result_cols 1 1 64 literal_cols return 5 1 64 result_plane 1 64 result_top 1 64 result_left 1 64 result_rows 1 64 result_cols 19 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 index = 0 1 9 0 accel_fillStage_f32_f32 29 g_Index 64 0 0 0 g_Count 64 0 0 0 stage 2 2 0 2 x 2 2 0 1 t_y_Length 64 0 0 1 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 1 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 1 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 1 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 1 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 0 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 1 at_cols 64 0 0 0 plane 64 0 0 1 padding 2 0 0 1 0 9 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 1 64 at_top 1 64 t_y_Stride 1 64 t_y_Padding 6 64 - 2 6 64 * 2 1 64 at_left 1 64 t_x_Stride 1 64 t_x_Padding var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_kernels_Reach 7 1 64 t_y_Length 1 64 t_y_Steps 1 64 t_y_Taps 1 64 t_y_Stride 1 64 t_y_Padding 1 64 t_y_Dilation 1 64 at_rows = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var start 64 0 0 1 = 1 1 64 start 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 t_y_Length 1 64 top 1 64 row 1 64 t_x_Length 1 64 left var begin 6 0 0 1 = 1 1 6 begin 1 7 6 1 8 64 max 2 5 64 - 1 1 64 left 0 64 0 var end 6 0 0 1 = 1 1 6 end 1 7 6 1 8 64 Select 3 6 8 && 2 6 8 >= 2 6 64 + 2 1 64 top 1 64 row 0 64 0 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 t_y_Length 6 64 - 2 1 64 t_x_Length 1 64 left 0 64 0 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 t_pitch = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 6 var value 2 0 0 1 = 1 1 2 value 1 1 2 padding var col 6 0 0 1 = 1 1 6 col 1 6 6 + 2 7 6 1 1 64 first 7 6 1 1 64 item if 6 8 && 2 6 8 >= 2 1 6 col 1 6 begin 6 8 < 2 1 6 col 1 6 end 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 + 2 1 64 start 1 64 first 1 64 item 0 = 1 3 2 stage 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_pitch 1 64 first 1 64 item 1 1 2 value 29 1 64 g_Index 1 64 g_Count 2 2 stage 2 2 x 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 6 64 / 2 1 64 at 1 64 outputs 0 2 0 var channel 64 0 0 1 = 1 1 64 channel 1 6 64 % 2 1 64 at 6 64 * 2 1 64 groups 1 64 outputs var offset 2 0 0 1 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 offset 1 3 2 bias 1 1 64 channel 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 at4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 at5 = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 7 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 offset var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var factor 2 0 0 1 = 1 1 2 factor 1 3 2 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 tapsY 1 64 tapY 1 64 tapsX 1 64 tapX = 1 1 2 sum 1 8 2 FMA 3 3 2 stage 1 9 64 accel_tap 22 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 0 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 1 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 row 64 0 0 1 col 64 0 0 1 tapY 64 0 0 1 tapX 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_y_Stride 6 64 * 2 1 64 tapY 1 64 t_y_Dilation 1 64 t_pitch 6 64 * 2 1 64 tapX 1 64 t_x_Dilation 6 64 * 2 1 64 col 1 64 t_x_Stride 22 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 row 6 64 + 2 1 64 first 1 64 item 1 64 tapY 1 64 tapX 1 2 factor 1 2 sum if 6 8 < 2 7 6 1 1 64 item 7 6 1 6 64 - 2 1 64 at5 1 64 first 1 = 1 3 2 out 1 9 64 accel_result 25 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 0 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 1 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 0 at_cols 64 0 0 0 row 64 0 0 1 col 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 at_plane 1 64 t_y_Steps 1 64 at_top 1 64 row 1 64 t_x_Steps 1 64 at_left 1 64 col 25 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 row 6 64 + 2 1 64 first 1 64 item 1 1 2 sum 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		for i := range n {
+			accel_Depthwise_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18)
+		}
+	}),
+	kernel.DefineV2("Depthwise 16 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;groups i64 uniform -;unused i64 uniform -;outputs i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Depthwise_f16_f32 21 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 groups 64 0 0 1 unused 64 0 0 0 outputs 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 37 var stage 2 3 4096 7 var down 64 0 0 1 var down2 64 0 0 1 var down3 64 0 0 1 var down4 64 0 0 1 var down5 64 0 0 1 var down6 64 0 0 1 = 6 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 9 64 accel_kernels_SlideOf 6 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 6 64 64 64 64 64 64 25 var result_Length 64 0 0 1 var result_Steps 64 0 0 1 var result_Taps 64 0 0 1 var result_Stride 64 0 0 1 var result_Padding 64 0 0 1 var result_Dilation 64 0 0 1 var literal_Length 64 0 0 1 var literal_Steps 64 0 0 1 var literal_Taps 64 0 0 1 var literal_Stride 64 0 0 1 var literal_Padding 64 0 0 1 var literal_Dilation 64 0 0 1 = 1 1 64 literal_Length 1 1 64 length = 1 1 64 literal_Steps 1 1 64 steps = 1 1 64 literal_Taps 1 1 64 taps = 1 1 64 literal_Stride 1 1 64 stride = 1 1 64 literal_Padding 1 1 64 padding = 1 1 64 literal_Dilation 1 1 64 dilation = 1 1 64 result_Length 1 1 64 literal_Length = 1 1 64 result_Steps 1 1 64 literal_Steps = 1 1 64 result_Taps 1 1 64 literal_Taps = 1 1 64 result_Stride 1 1 64 literal_Stride = 1 1 64 result_Padding 1 1 64 literal_Padding = 1 1 64 result_Dilation 1 1 64 literal_Dilation return 6 1 64 result_Length 1 64 result_Steps 1 64 result_Taps 1 64 result_Stride 1 64 result_Padding 1 64 result_Dilation 6 1 64 height 1 64 stepsY 1 64 tapsY 1 64 strideY 1 64 paddingY 1 64 dilationY var across 64 0 0 1 var across2 64 0 0 1 var across3 64 0 0 1 var across4 64 0 0 1 var across5 64 0 0 1 var across6 64 0 0 1 = 6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 1 9 64 accel_kernels_SlideOf 6 1 64 width 1 64 stepsX 1 64 tapsX 1 64 strideX 1 64 paddingX 1 64 dilationX var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 18 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 9 64 accel_TilingOf 13 results 64 0 0 1 y_Length 64 0 0 1 y_Steps 64 0 0 1 y_Taps 64 0 0 1 y_Stride 64 0 0 1 y_Padding 64 0 0 1 y_Dilation 64 0 0 1 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 18 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 74 var result_y_Length 64 0 0 1 var result_y_Steps 64 0 0 1 var result_y_Taps 64 0 0 1 var result_y_Stride 64 0 0 1 var result_y_Padding 64 0 0 1 var result_y_Dilation 64 0 0 1 var result_x_Length 64 0 0 1 var result_x_Steps 64 0 0 1 var result_x_Taps 64 0 0 1 var result_x_Stride 64 0 0 1 var result_x_Padding 64 0 0 1 var result_x_Dilation 64 0 0 1 var result_rows 64 0 0 1 var result_pitch 64 0 0 1 var result_down 64 0 0 1 var result_across 64 0 0 1 var result_tiles 64 0 0 1 var result_share 64 0 0 1 var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 1 1 64 t 1 1 64 y_Length = 1 1 64 t2 1 1 64 y_Steps = 1 1 64 t3 1 1 64 y_Taps = 1 1 64 t4 1 1 64 y_Stride = 1 1 64 t5 1 1 64 y_Padding = 1 1 64 t6 1 1 64 y_Dilation = 1 1 64 t7 1 1 64 x_Length = 1 1 64 t8 1 1 64 x_Steps = 1 1 64 t9 1 1 64 x_Taps = 1 1 64 t10 1 1 64 x_Stride = 1 1 64 t11 1 1 64 x_Padding = 1 1 64 t12 1 1 64 x_Dilation var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_pitchOf 6 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 1 64 1 return 1 6 64 * 2 9 64 accel_ceilDiv 2 a 64 0 0 1 b 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 a 1 64 b 0 64 1 1 64 b 2 9 64 accel_kernels_Reach 7 s_Length 64 0 0 0 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 0 s_Dilation 64 0 0 1 steps 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 - 2 1 64 steps 0 64 1 1 64 s_Stride 6 64 * 2 6 64 - 2 1 64 s_Taps 0 64 1 1 64 s_Dilation 0 64 1 7 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation 6 64 * 2 9 64 accel_ceilDiv 2 8 64 min 2 1 64 x_Steps 0 64 128 0 64 16 0 64 16 0 64 16 0 64 16 6 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation = 1 1 64 t14 1 1 64 called = 1 1 64 t13 1 8 64 min 2 6 64 + 2 6 64 / 2 6 64 - 2 6 64 / 2 0 64 4096 1 64 t14 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 0 64 1 1 64 y_Stride 0 64 1 1 64 y_Steps = 2 1 64 t15 1 64 t16 2 9 64 accel_ceilDiv 2 1 64 y_Steps 1 64 t13 9 64 accel_ceilDiv 2 1 64 x_Steps 0 64 128 = 1 1 64 t17 1 6 64 * 2 6 64 * 2 6 64 / 2 1 64 results 6 64 * 2 1 64 y_Steps 1 64 x_Steps 1 64 t15 1 64 t16 = 1 1 64 t18 1 6 64 / 2 0 64 16384 6 64 * 2 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 1 64 t13 1 64 t14 = 1 1 64 result_y_Length 1 1 64 t = 1 1 64 result_y_Steps 1 1 64 t2 = 1 1 64 result_y_Taps 1 1 64 t3 = 1 1 64 result_y_Stride 1 1 64 t4 = 1 1 64 result_y_Padding 1 1 64 t5 = 1 1 64 result_y_Dilation 1 1 64 t6 = 1 1 64 result_x_Length 1 1 64 t7 = 1 1 64 result_x_Steps 1 1 64 t8 = 1 1 64 result_x_Taps 1 1 64 t9 = 1 1 64 result_x_Stride 1 1 64 t10 = 1 1 64 result_x_Padding 1 1 64 t11 = 1 1 64 result_x_Dilation 1 1 64 t12 = 1 1 64 result_rows 1 1 64 t13 = 1 1 64 result_pitch 1 1 64 t14 = 1 1 64 result_down 1 1 64 t15 = 1 1 64 result_across 1 1 64 t16 = 1 1 64 result_tiles 1 1 64 t17 = 1 1 64 result_share 1 1 64 t18 return 18 1 64 result_y_Length 1 64 result_y_Steps 1 64 result_y_Taps 1 64 result_y_Stride 1 64 result_y_Padding 1 64 result_y_Dilation 1 64 result_x_Length 1 64 result_x_Steps 1 64 result_x_Taps 1 64 result_x_Stride 1 64 result_x_Padding 1 64 result_x_Dilation 1 64 result_rows 1 64 result_pitch 1 64 result_down 1 64 result_across 1 64 result_tiles 1 64 result_share 13 4 64 out 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 var index 64 0 0 1 = 1 1 64 index 1 6 64 * 2 1 64 g_Index 1 64 t18 for 6 8 < 2 1 64 index 8 64 min 2 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 t18 1 64 t17 = 1 1 64 index 1 6 64 + 2 1 64 index 0 64 1 15 var at 64 0 0 1 var at2 64 0 0 1 var at3 64 0 0 1 var at4 64 0 0 1 var at5 64 0 0 1 = 5 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 9 64 accel_tile 19 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 1 t_pitch 64 0 0 0 t_down 64 0 0 1 t_across 64 0 0 1 t_tiles 64 0 0 0 t_share 64 0 0 0 index 64 0 0 1 5 64 64 64 64 64 28 var result_plane 64 0 0 1 var result_top 64 0 0 1 var result_left 64 0 0 1 var result_rows 64 0 0 1 var result_cols 64 0 0 1 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down 1 64 t_rows 6 64 * 2 6 64 % 2 1 64 index 1 64 t_across 0 64 128 var literal_plane 64 0 0 1 var literal_top 64 0 0 1 var literal_left 64 0 0 1 var literal_rows 64 0 0 1 var literal_cols 64 0 0 1 = 1 1 64 literal_plane 1 6 64 / 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down = 1 1 64 literal_top 1 1 64 top = 1 1 64 literal_left 1 1 64 left var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 t_rows 6 64 - 2 1 64 t_y_Steps 1 64 top = 1 1 64 literal_rows 1 1 64 called var called2 64 0 0 1 = 1 1 64 called2 1 8 64 min 2 0 64 128 6 64 - 2 1 64 t_x_Steps 1 64 left = 1 1 64 literal_cols 1 1 64 called2 = 1 1 64 result_plane 1 1 64 literal_plane = 1 1 64 result_top 1 1 64 literal_top = 1 1 64 result_left 1 1 64 literal_left = 1 1 64 result_rows 1 1 64 literal_rows = 1 1 64 result_cols 1 1 64 literal_cols return 5 1 64 result_plane 1 64 result_top 1 64 result_left 1 64 result_rows 1 64 result_cols 19 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 index = 0 1 9 0 accel_fillStage_f16_f32 29 g_Index 64 0 0 0 g_Count 64 0 0 0 stage 2 2 0 2 x 3 2 0 1 t_y_Length 64 0 0 1 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 1 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 1 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 1 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 1 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 0 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 1 at_cols 64 0 0 0 plane 64 0 0 1 padding 2 0 0 1 0 9 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 1 64 at_top 1 64 t_y_Stride 1 64 t_y_Padding 6 64 - 2 6 64 * 2 1 64 at_left 1 64 t_x_Stride 1 64 t_x_Padding var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_kernels_Reach 7 1 64 t_y_Length 1 64 t_y_Steps 1 64 t_y_Taps 1 64 t_y_Stride 1 64 t_y_Padding 1 64 t_y_Dilation 1 64 at_rows = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var start 64 0 0 1 = 1 1 64 start 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 t_y_Length 1 64 top 1 64 row 1 64 t_x_Length 1 64 left var begin 6 0 0 1 = 1 1 6 begin 1 7 6 1 8 64 max 2 5 64 - 1 1 64 left 0 64 0 var end 6 0 0 1 = 1 1 6 end 1 7 6 1 8 64 Select 3 6 8 && 2 6 8 >= 2 6 64 + 2 1 64 top 1 64 row 0 64 0 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 t_y_Length 6 64 - 2 1 64 t_x_Length 1 64 left 0 64 0 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 t_pitch = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 6 var value 2 0 0 1 = 1 1 2 value 1 1 2 padding var col 6 0 0 1 = 1 1 6 col 1 6 6 + 2 7 6 1 1 64 first 7 6 1 1 64 item if 6 8 && 2 6 8 >= 2 1 6 col 1 6 begin 6 8 < 2 1 6 col 1 6 end 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 start 1 64 first 1 64 item 0 = 1 3 2 stage 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_pitch 1 64 first 1 64 item 1 1 2 value 29 1 64 g_Index 1 64 g_Count 2 2 stage 2 3 x 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 6 64 / 2 1 64 at 1 64 outputs 0 2 0 var channel 64 0 0 1 = 1 1 64 channel 1 6 64 % 2 1 64 at 6 64 * 2 1 64 groups 1 64 outputs var offset 2 0 0 1 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 offset 1 7 2 1 3 3 bias 1 1 64 channel 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 at4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 at5 = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 7 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 offset var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var factor 2 0 0 1 = 1 1 2 factor 1 7 2 1 3 3 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 tapsY 1 64 tapY 1 64 tapsX 1 64 tapX = 1 1 2 sum 1 8 2 FMA 3 3 2 stage 1 9 64 accel_tap 22 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 0 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 1 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 row 64 0 0 1 col 64 0 0 1 tapY 64 0 0 1 tapX 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_y_Stride 6 64 * 2 1 64 tapY 1 64 t_y_Dilation 1 64 t_pitch 6 64 * 2 1 64 tapX 1 64 t_x_Dilation 6 64 * 2 1 64 col 1 64 t_x_Stride 22 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 row 6 64 + 2 1 64 first 1 64 item 1 64 tapY 1 64 tapX 1 2 factor 1 2 sum if 6 8 < 2 7 6 1 1 64 item 7 6 1 6 64 - 2 1 64 at5 1 64 first 1 = 1 3 3 out 1 9 64 accel_result 25 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 0 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 1 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 0 at_cols 64 0 0 0 row 64 0 0 1 col 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 at_plane 1 64 t_y_Steps 1 64 at_top 1 64 row 1 64 t_x_Steps 1 64 at_left 1 64 col 25 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 row 6 64 + 2 1 64 first 1 64 item 1 7 3 1 1 2 sum 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		for i := range n {
+			accel_Depthwise_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18)
+		}
+	}),
+	kernel.DefineV2("Depthwise 16 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;groups i64 uniform -;unused i64 uniform -;outputs i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Depthwise_bf16_f32 21 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 groups 64 0 0 1 unused 64 0 0 0 outputs 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 37 var stage 2 3 4096 7 var down 64 0 0 1 var down2 64 0 0 1 var down3 64 0 0 1 var down4 64 0 0 1 var down5 64 0 0 1 var down6 64 0 0 1 = 6 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 9 64 accel_kernels_SlideOf 6 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 6 64 64 64 64 64 64 25 var result_Length 64 0 0 1 var result_Steps 64 0 0 1 var result_Taps 64 0 0 1 var result_Stride 64 0 0 1 var result_Padding 64 0 0 1 var result_Dilation 64 0 0 1 var literal_Length 64 0 0 1 var literal_Steps 64 0 0 1 var literal_Taps 64 0 0 1 var literal_Stride 64 0 0 1 var literal_Padding 64 0 0 1 var literal_Dilation 64 0 0 1 = 1 1 64 literal_Length 1 1 64 length = 1 1 64 literal_Steps 1 1 64 steps = 1 1 64 literal_Taps 1 1 64 taps = 1 1 64 literal_Stride 1 1 64 stride = 1 1 64 literal_Padding 1 1 64 padding = 1 1 64 literal_Dilation 1 1 64 dilation = 1 1 64 result_Length 1 1 64 literal_Length = 1 1 64 result_Steps 1 1 64 literal_Steps = 1 1 64 result_Taps 1 1 64 literal_Taps = 1 1 64 result_Stride 1 1 64 literal_Stride = 1 1 64 result_Padding 1 1 64 literal_Padding = 1 1 64 result_Dilation 1 1 64 literal_Dilation return 6 1 64 result_Length 1 64 result_Steps 1 64 result_Taps 1 64 result_Stride 1 64 result_Padding 1 64 result_Dilation 6 1 64 height 1 64 stepsY 1 64 tapsY 1 64 strideY 1 64 paddingY 1 64 dilationY var across 64 0 0 1 var across2 64 0 0 1 var across3 64 0 0 1 var across4 64 0 0 1 var across5 64 0 0 1 var across6 64 0 0 1 = 6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 1 9 64 accel_kernels_SlideOf 6 1 64 width 1 64 stepsX 1 64 tapsX 1 64 strideX 1 64 paddingX 1 64 dilationX var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 18 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 9 64 accel_TilingOf 13 results 64 0 0 1 y_Length 64 0 0 1 y_Steps 64 0 0 1 y_Taps 64 0 0 1 y_Stride 64 0 0 1 y_Padding 64 0 0 1 y_Dilation 64 0 0 1 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 18 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 74 var result_y_Length 64 0 0 1 var result_y_Steps 64 0 0 1 var result_y_Taps 64 0 0 1 var result_y_Stride 64 0 0 1 var result_y_Padding 64 0 0 1 var result_y_Dilation 64 0 0 1 var result_x_Length 64 0 0 1 var result_x_Steps 64 0 0 1 var result_x_Taps 64 0 0 1 var result_x_Stride 64 0 0 1 var result_x_Padding 64 0 0 1 var result_x_Dilation 64 0 0 1 var result_rows 64 0 0 1 var result_pitch 64 0 0 1 var result_down 64 0 0 1 var result_across 64 0 0 1 var result_tiles 64 0 0 1 var result_share 64 0 0 1 var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 1 1 64 t 1 1 64 y_Length = 1 1 64 t2 1 1 64 y_Steps = 1 1 64 t3 1 1 64 y_Taps = 1 1 64 t4 1 1 64 y_Stride = 1 1 64 t5 1 1 64 y_Padding = 1 1 64 t6 1 1 64 y_Dilation = 1 1 64 t7 1 1 64 x_Length = 1 1 64 t8 1 1 64 x_Steps = 1 1 64 t9 1 1 64 x_Taps = 1 1 64 t10 1 1 64 x_Stride = 1 1 64 t11 1 1 64 x_Padding = 1 1 64 t12 1 1 64 x_Dilation var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_pitchOf 6 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 1 64 1 return 1 6 64 * 2 9 64 accel_ceilDiv 2 a 64 0 0 1 b 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 a 1 64 b 0 64 1 1 64 b 2 9 64 accel_kernels_Reach 7 s_Length 64 0 0 0 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 0 s_Dilation 64 0 0 1 steps 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 - 2 1 64 steps 0 64 1 1 64 s_Stride 6 64 * 2 6 64 - 2 1 64 s_Taps 0 64 1 1 64 s_Dilation 0 64 1 7 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation 6 64 * 2 9 64 accel_ceilDiv 2 8 64 min 2 1 64 x_Steps 0 64 128 0 64 16 0 64 16 0 64 16 0 64 16 6 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation = 1 1 64 t14 1 1 64 called = 1 1 64 t13 1 8 64 min 2 6 64 + 2 6 64 / 2 6 64 - 2 6 64 / 2 0 64 4096 1 64 t14 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 0 64 1 1 64 y_Stride 0 64 1 1 64 y_Steps = 2 1 64 t15 1 64 t16 2 9 64 accel_ceilDiv 2 1 64 y_Steps 1 64 t13 9 64 accel_ceilDiv 2 1 64 x_Steps 0 64 128 = 1 1 64 t17 1 6 64 * 2 6 64 * 2 6 64 / 2 1 64 results 6 64 * 2 1 64 y_Steps 1 64 x_Steps 1 64 t15 1 64 t16 = 1 1 64 t18 1 6 64 / 2 0 64 16384 6 64 * 2 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 1 64 t13 1 64 t14 = 1 1 64 result_y_Length 1 1 64 t = 1 1 64 result_y_Steps 1 1 64 t2 = 1 1 64 result_y_Taps 1 1 64 t3 = 1 1 64 result_y_Stride 1 1 64 t4 = 1 1 64 result_y_Padding 1 1 64 t5 = 1 1 64 result_y_Dilation 1 1 64 t6 = 1 1 64 result_x_Length 1 1 64 t7 = 1 1 64 result_x_Steps 1 1 64 t8 = 1 1 64 result_x_Taps 1 1 64 t9 = 1 1 64 result_x_Stride 1 1 64 t10 = 1 1 64 result_x_Padding 1 1 64 t11 = 1 1 64 result_x_Dilation 1 1 64 t12 = 1 1 64 result_rows 1 1 64 t13 = 1 1 64 result_pitch 1 1 64 t14 = 1 1 64 result_down 1 1 64 t15 = 1 1 64 result_across 1 1 64 t16 = 1 1 64 result_tiles 1 1 64 t17 = 1 1 64 result_share 1 1 64 t18 return 18 1 64 result_y_Length 1 64 result_y_Steps 1 64 result_y_Taps 1 64 result_y_Stride 1 64 result_y_Padding 1 64 result_y_Dilation 1 64 result_x_Length 1 64 result_x_Steps 1 64 result_x_Taps 1 64 result_x_Stride 1 64 result_x_Padding 1 64 result_x_Dilation 1 64 result_rows 1 64 result_pitch 1 64 result_down 1 64 result_across 1 64 result_tiles 1 64 result_share 13 4 64 out 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 var index 64 0 0 1 = 1 1 64 index 1 6 64 * 2 1 64 g_Index 1 64 t18 for 6 8 < 2 1 64 index 8 64 min 2 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 t18 1 64 t17 = 1 1 64 index 1 6 64 + 2 1 64 index 0 64 1 15 var at 64 0 0 1 var at2 64 0 0 1 var at3 64 0 0 1 var at4 64 0 0 1 var at5 64 0 0 1 = 5 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 9 64 accel_tile 19 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 1 t_pitch 64 0 0 0 t_down 64 0 0 1 t_across 64 0 0 1 t_tiles 64 0 0 0 t_share 64 0 0 0 index 64 0 0 1 5 64 64 64 64 64 28 var result_plane 64 0 0 1 var result_top 64 0 0 1 var result_left 64 0 0 1 var result_rows 64 0 0 1 var result_cols 64 0 0 1 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down 1 64 t_rows 6 64 * 2 6 64 % 2 1 64 index 1 64 t_across 0 64 128 var literal_plane 64 0 0 1 var literal_top 64 0 0 1 var literal_left 64 0 0 1 var literal_rows 64 0 0 1 var literal_cols 64 0 0 1 = 1 1 64 literal_plane 1 6 64 / 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down = 1 1 64 literal_top 1 1 64 top = 1 1 64 literal_left 1 1 64 left var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 t_rows 6 64 - 2 1 64 t_y_Steps 1 64 top = 1 1 64 literal_rows 1 1 64 called var called2 64 0 0 1 = 1 1 64 called2 1 8 64 min 2 0 64 128 6 64 - 2 1 64 t_x_Steps 1 64 left = 1 1 64 literal_cols 1 1 64 called2 = 1 1 64 result_plane 1 1 64 literal_plane = 1 1 64 result_top 1 1 64 literal_top = 1 1 64 result_left 1 1 64 literal_left = 1 1 64 result_rows 1 1 64 literal_rows = 1 1 64 result_cols 1 1 64 literal_cols return 5 1 64 result_plane 1 64 result_top 1 64 result_left 1 64 result_rows 1 64 result_cols 19 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 index = 0 1 9 0 accel_fillStage_bf16_f32 29 g_Index 64 0 0 0 g_Count 64 0 0 0 stage 2 2 0 2 x 4 2 0 1 t_y_Length 64 0 0 1 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 1 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 1 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 1 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 1 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 0 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 1 at_cols 64 0 0 0 plane 64 0 0 1 padding 2 0 0 1 0 9 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 1 64 at_top 1 64 t_y_Stride 1 64 t_y_Padding 6 64 - 2 6 64 * 2 1 64 at_left 1 64 t_x_Stride 1 64 t_x_Padding var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_kernels_Reach 7 1 64 t_y_Length 1 64 t_y_Steps 1 64 t_y_Taps 1 64 t_y_Stride 1 64 t_y_Padding 1 64 t_y_Dilation 1 64 at_rows = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var start 64 0 0 1 = 1 1 64 start 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 t_y_Length 1 64 top 1 64 row 1 64 t_x_Length 1 64 left var begin 6 0 0 1 = 1 1 6 begin 1 7 6 1 8 64 max 2 5 64 - 1 1 64 left 0 64 0 var end 6 0 0 1 = 1 1 6 end 1 7 6 1 8 64 Select 3 6 8 && 2 6 8 >= 2 6 64 + 2 1 64 top 1 64 row 0 64 0 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 t_y_Length 6 64 - 2 1 64 t_x_Length 1 64 left 0 64 0 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 t_pitch = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 6 var value 2 0 0 1 = 1 1 2 value 1 1 2 padding var col 6 0 0 1 = 1 1 6 col 1 6 6 + 2 7 6 1 1 64 first 7 6 1 1 64 item if 6 8 && 2 6 8 >= 2 1 6 col 1 6 begin 6 8 < 2 1 6 col 1 6 end 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 start 1 64 first 1 64 item 0 = 1 3 2 stage 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_pitch 1 64 first 1 64 item 1 1 2 value 29 1 64 g_Index 1 64 g_Count 2 2 stage 2 4 x 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 6 64 / 2 1 64 at 1 64 outputs 0 2 0 var channel 64 0 0 1 = 1 1 64 channel 1 6 64 % 2 1 64 at 6 64 * 2 1 64 groups 1 64 outputs var offset 2 0 0 1 if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 offset 1 7 2 1 3 4 bias 1 1 64 channel 0 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 at4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 at5 = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 7 var sum 2 0 0 1 = 1 1 2 sum 1 1 2 offset var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var factor 2 0 0 1 = 1 1 2 factor 1 7 2 1 3 4 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 tapsY 1 64 tapY 1 64 tapsX 1 64 tapX = 1 1 2 sum 1 8 2 FMA 3 3 2 stage 1 9 64 accel_tap 22 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 0 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 1 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 row 64 0 0 1 col 64 0 0 1 tapY 64 0 0 1 tapX 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_y_Stride 6 64 * 2 1 64 tapY 1 64 t_y_Dilation 1 64 t_pitch 6 64 * 2 1 64 tapX 1 64 t_x_Dilation 6 64 * 2 1 64 col 1 64 t_x_Stride 22 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 row 6 64 + 2 1 64 first 1 64 item 1 64 tapY 1 64 tapX 1 2 factor 1 2 sum if 6 8 < 2 7 6 1 1 64 item 7 6 1 6 64 - 2 1 64 at5 1 64 first 1 = 1 3 4 out 1 9 64 accel_result 25 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 0 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 1 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 0 at_cols 64 0 0 0 row 64 0 0 1 col 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 at_plane 1 64 t_y_Steps 1 64 at_top 1 64 row 1 64 t_x_Steps 1 64 at_left 1 64 col 25 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 row 6 64 + 2 1 64 first 1 64 item 1 7 4 1 1 2 sum 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		for i := range n {
+			accel_Depthwise_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18)
+		}
+	}),
+}
+
+// PoolTilesKernel is [PoolTiles], ready to launch.
+var PoolTilesKernel = kernel.Family{
+	kernel.DefineV2("PoolTiles 16 f64;out f64 slice w;x f64 slice r;mode i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_PoolTiles_f64_f64 17 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 x 1 2 0 1 mode 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 39 var stage 1 3 4096 7 var down 64 0 0 1 var down2 64 0 0 1 var down3 64 0 0 1 var down4 64 0 0 1 var down5 64 0 0 1 var down6 64 0 0 1 = 6 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 9 64 accel_kernels_SlideOf 6 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 6 64 64 64 64 64 64 25 var result_Length 64 0 0 1 var result_Steps 64 0 0 1 var result_Taps 64 0 0 1 var result_Stride 64 0 0 1 var result_Padding 64 0 0 1 var result_Dilation 64 0 0 1 var literal_Length 64 0 0 1 var literal_Steps 64 0 0 1 var literal_Taps 64 0 0 1 var literal_Stride 64 0 0 1 var literal_Padding 64 0 0 1 var literal_Dilation 64 0 0 1 = 1 1 64 literal_Length 1 1 64 length = 1 1 64 literal_Steps 1 1 64 steps = 1 1 64 literal_Taps 1 1 64 taps = 1 1 64 literal_Stride 1 1 64 stride = 1 1 64 literal_Padding 1 1 64 padding = 1 1 64 literal_Dilation 1 1 64 dilation = 1 1 64 result_Length 1 1 64 literal_Length = 1 1 64 result_Steps 1 1 64 literal_Steps = 1 1 64 result_Taps 1 1 64 literal_Taps = 1 1 64 result_Stride 1 1 64 literal_Stride = 1 1 64 result_Padding 1 1 64 literal_Padding = 1 1 64 result_Dilation 1 1 64 literal_Dilation return 6 1 64 result_Length 1 64 result_Steps 1 64 result_Taps 1 64 result_Stride 1 64 result_Padding 1 64 result_Dilation 6 1 64 height 1 64 stepsY 1 64 tapsY 1 64 strideY 1 64 paddingY 1 64 dilationY var across 64 0 0 1 var across2 64 0 0 1 var across3 64 0 0 1 var across4 64 0 0 1 var across5 64 0 0 1 var across6 64 0 0 1 = 6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 1 9 64 accel_kernels_SlideOf 6 1 64 width 1 64 stepsX 1 64 tapsX 1 64 strideX 1 64 paddingX 1 64 dilationX var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 18 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 9 64 accel_TilingOf 13 results 64 0 0 1 y_Length 64 0 0 1 y_Steps 64 0 0 1 y_Taps 64 0 0 1 y_Stride 64 0 0 1 y_Padding 64 0 0 1 y_Dilation 64 0 0 1 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 18 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 74 var result_y_Length 64 0 0 1 var result_y_Steps 64 0 0 1 var result_y_Taps 64 0 0 1 var result_y_Stride 64 0 0 1 var result_y_Padding 64 0 0 1 var result_y_Dilation 64 0 0 1 var result_x_Length 64 0 0 1 var result_x_Steps 64 0 0 1 var result_x_Taps 64 0 0 1 var result_x_Stride 64 0 0 1 var result_x_Padding 64 0 0 1 var result_x_Dilation 64 0 0 1 var result_rows 64 0 0 1 var result_pitch 64 0 0 1 var result_down 64 0 0 1 var result_across 64 0 0 1 var result_tiles 64 0 0 1 var result_share 64 0 0 1 var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 1 1 64 t 1 1 64 y_Length = 1 1 64 t2 1 1 64 y_Steps = 1 1 64 t3 1 1 64 y_Taps = 1 1 64 t4 1 1 64 y_Stride = 1 1 64 t5 1 1 64 y_Padding = 1 1 64 t6 1 1 64 y_Dilation = 1 1 64 t7 1 1 64 x_Length = 1 1 64 t8 1 1 64 x_Steps = 1 1 64 t9 1 1 64 x_Taps = 1 1 64 t10 1 1 64 x_Stride = 1 1 64 t11 1 1 64 x_Padding = 1 1 64 t12 1 1 64 x_Dilation var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_pitchOf 6 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 1 64 1 return 1 6 64 * 2 9 64 accel_ceilDiv 2 a 64 0 0 1 b 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 a 1 64 b 0 64 1 1 64 b 2 9 64 accel_kernels_Reach 7 s_Length 64 0 0 0 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 0 s_Dilation 64 0 0 1 steps 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 - 2 1 64 steps 0 64 1 1 64 s_Stride 6 64 * 2 6 64 - 2 1 64 s_Taps 0 64 1 1 64 s_Dilation 0 64 1 7 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation 6 64 * 2 9 64 accel_ceilDiv 2 8 64 min 2 1 64 x_Steps 0 64 128 0 64 16 0 64 16 0 64 16 0 64 16 6 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation = 1 1 64 t14 1 1 64 called = 1 1 64 t13 1 8 64 min 2 6 64 + 2 6 64 / 2 6 64 - 2 6 64 / 2 0 64 4096 1 64 t14 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 0 64 1 1 64 y_Stride 0 64 1 1 64 y_Steps = 2 1 64 t15 1 64 t16 2 9 64 accel_ceilDiv 2 1 64 y_Steps 1 64 t13 9 64 accel_ceilDiv 2 1 64 x_Steps 0 64 128 = 1 1 64 t17 1 6 64 * 2 6 64 * 2 6 64 / 2 1 64 results 6 64 * 2 1 64 y_Steps 1 64 x_Steps 1 64 t15 1 64 t16 = 1 1 64 t18 1 6 64 / 2 0 64 16384 6 64 * 2 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 1 64 t13 1 64 t14 = 1 1 64 result_y_Length 1 1 64 t = 1 1 64 result_y_Steps 1 1 64 t2 = 1 1 64 result_y_Taps 1 1 64 t3 = 1 1 64 result_y_Stride 1 1 64 t4 = 1 1 64 result_y_Padding 1 1 64 t5 = 1 1 64 result_y_Dilation 1 1 64 t6 = 1 1 64 result_x_Length 1 1 64 t7 = 1 1 64 result_x_Steps 1 1 64 t8 = 1 1 64 result_x_Taps 1 1 64 t9 = 1 1 64 result_x_Stride 1 1 64 t10 = 1 1 64 result_x_Padding 1 1 64 t11 = 1 1 64 result_x_Dilation 1 1 64 t12 = 1 1 64 result_rows 1 1 64 t13 = 1 1 64 result_pitch 1 1 64 t14 = 1 1 64 result_down 1 1 64 t15 = 1 1 64 result_across 1 1 64 t16 = 1 1 64 result_tiles 1 1 64 t17 = 1 1 64 result_share 1 1 64 t18 return 18 1 64 result_y_Length 1 64 result_y_Steps 1 64 result_y_Taps 1 64 result_y_Stride 1 64 result_y_Padding 1 64 result_y_Dilation 1 64 result_x_Length 1 64 result_x_Steps 1 64 result_x_Taps 1 64 result_x_Stride 1 64 result_x_Padding 1 64 result_x_Dilation 1 64 result_rows 1 64 result_pitch 1 64 result_down 1 64 result_across 1 64 result_tiles 1 64 result_share 13 4 64 out 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 var neutral 1 0 0 1 = 1 1 1 neutral 1 8 1 Select 3 6 8 == 2 1 64 mode 0 64 0 5 1 - 1 8 1 Inf 0 0 1 0 var index 64 0 0 1 = 1 1 64 index 1 6 64 * 2 1 64 g_Index 1 64 t18 for 6 8 < 2 1 64 index 8 64 min 2 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 t18 1 64 t17 = 1 1 64 index 1 6 64 + 2 1 64 index 0 64 1 11 var at 64 0 0 1 var at2 64 0 0 1 var at3 64 0 0 1 var at4 64 0 0 1 var at5 64 0 0 1 = 5 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 9 64 accel_tile 19 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 1 t_pitch 64 0 0 0 t_down 64 0 0 1 t_across 64 0 0 1 t_tiles 64 0 0 0 t_share 64 0 0 0 index 64 0 0 1 5 64 64 64 64 64 28 var result_plane 64 0 0 1 var result_top 64 0 0 1 var result_left 64 0 0 1 var result_rows 64 0 0 1 var result_cols 64 0 0 1 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down 1 64 t_rows 6 64 * 2 6 64 % 2 1 64 index 1 64 t_across 0 64 128 var literal_plane 64 0 0 1 var literal_top 64 0 0 1 var literal_left 64 0 0 1 var literal_rows 64 0 0 1 var literal_cols 64 0 0 1 = 1 1 64 literal_plane 1 6 64 / 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down = 1 1 64 literal_top 1 1 64 top = 1 1 64 literal_left 1 1 64 left var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 t_rows 6 64 - 2 1 64 t_y_Steps 1 64 top = 1 1 64 literal_rows 1 1 64 called var called2 64 0 0 1 = 1 1 64 called2 1 8 64 min 2 0 64 128 6 64 - 2 1 64 t_x_Steps 1 64 left = 1 1 64 literal_cols 1 1 64 called2 = 1 1 64 result_plane 1 1 64 literal_plane = 1 1 64 result_top 1 1 64 literal_top = 1 1 64 result_left 1 1 64 literal_left = 1 1 64 result_rows 1 1 64 literal_rows = 1 1 64 result_cols 1 1 64 literal_cols return 5 1 64 result_plane 1 64 result_top 1 64 result_left 1 64 result_rows 1 64 result_cols 19 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 index = 0 1 9 0 accel_fillStage_f64_f64 29 g_Index 64 0 0 0 g_Count 64 0 0 0 stage 1 2 0 2 x 1 2 0 1 t_y_Length 64 0 0 1 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 1 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 1 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 1 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 1 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 0 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 1 at_cols 64 0 0 0 plane 64 0 0 1 padding 1 0 0 1 0 9 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 1 64 at_top 1 64 t_y_Stride 1 64 t_y_Padding 6 64 - 2 6 64 * 2 1 64 at_left 1 64 t_x_Stride 1 64 t_x_Padding var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_kernels_Reach 7 1 64 t_y_Length 1 64 t_y_Steps 1 64 t_y_Taps 1 64 t_y_Stride 1 64 t_y_Padding 1 64 t_y_Dilation 1 64 at_rows = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var start 64 0 0 1 = 1 1 64 start 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 t_y_Length 1 64 top 1 64 row 1 64 t_x_Length 1 64 left var begin 6 0 0 1 = 1 1 6 begin 1 7 6 1 8 64 max 2 5 64 - 1 1 64 left 0 64 0 var end 6 0 0 1 = 1 1 6 end 1 7 6 1 8 64 Select 3 6 8 && 2 6 8 >= 2 6 64 + 2 1 64 top 1 64 row 0 64 0 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 t_y_Length 6 64 - 2 1 64 t_x_Length 1 64 left 0 64 0 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 t_pitch = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 6 var value 1 0 0 1 = 1 1 1 value 1 1 1 padding var col 6 0 0 1 = 1 1 6 col 1 6 6 + 2 7 6 1 1 64 first 7 6 1 1 64 item if 6 8 && 2 6 8 >= 2 1 6 col 1 6 begin 6 8 < 2 1 6 col 1 6 end 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 + 2 1 64 start 1 64 first 1 64 item 0 = 1 3 1 stage 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_pitch 1 64 first 1 64 item 1 1 1 value 29 1 64 g_Index 1 64 g_Count 2 1 stage 2 1 x 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 at 1 1 neutral var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 at4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 at5 = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 8 var result 1 0 0 1 = 1 1 1 result 1 1 1 neutral var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var value 1 0 0 1 = 1 1 1 value 1 3 1 stage 1 9 64 accel_tap 22 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 0 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 1 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 row 64 0 0 1 col 64 0 0 1 tapY 64 0 0 1 tapX 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_y_Stride 6 64 * 2 1 64 tapY 1 64 t_y_Dilation 1 64 t_pitch 6 64 * 2 1 64 tapX 1 64 t_x_Dilation 6 64 * 2 1 64 col 1 64 t_x_Stride 22 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 row 6 64 + 2 1 64 first 1 64 item 1 64 tapY 1 64 tapX = 1 1 1 result 1 8 1 Select 3 6 8 == 2 1 64 mode 0 64 0 8 1 max 2 1 1 result 1 1 value 6 1 + 2 1 1 result 1 1 value if 6 8 != 2 1 64 mode 0 64 0 1 = 1 1 1 result 1 6 1 / 2 1 1 result 7 1 1 6 6 * 2 9 6 accel_counted 8 s_Length 64 0 0 1 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 1 s_Dilation 64 0 0 0 step 6 0 0 1 mode 64 0 0 1 1 6 5 var margin 6 0 0 1 = 1 1 6 margin 1 7 6 1 8 64 Select 3 6 8 == 2 1 64 mode 0 64 1 1 64 s_Padding 0 64 0 var start 6 0 0 1 = 1 1 6 start 1 6 6 - 2 6 6 * 2 1 6 step 7 6 1 1 64 s_Stride 7 6 1 1 64 s_Padding return 1 6 6 - 2 8 6 min 2 6 6 + 2 1 6 start 7 6 1 1 64 s_Taps 6 6 + 2 7 6 1 1 64 s_Length 1 6 margin 8 6 max 2 1 6 start 5 6 - 1 1 6 margin 8 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 7 6 1 6 64 + 2 1 64 at2 1 64 row 1 64 mode 9 6 accel_counted 8 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 6 6 + 2 7 6 1 6 64 + 2 1 64 at3 1 64 first 7 6 1 1 64 item 1 64 mode 0 if 6 8 < 2 7 6 1 1 64 item 7 6 1 6 64 - 2 1 64 at5 1 64 first 1 = 1 3 1 out 1 9 64 accel_result 25 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 0 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 1 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 0 at_cols 64 0 0 0 row 64 0 0 1 col 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 at_plane 1 64 t_y_Steps 1 64 at_top 1 64 row 1 64 t_x_Steps 1 64 at_left 1 64 col 25 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 row 6 64 + 2 1 64 first 1 64 item 1 1 1 result 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		for i := range n {
+			accel_PoolTiles_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+	kernel.DefineV2("PoolTiles 16 f32;out f32 slice w;x f32 slice r;mode i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_PoolTiles_f32_f32 17 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 x 2 2 0 1 mode 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 39 var stage 2 3 4096 7 var down 64 0 0 1 var down2 64 0 0 1 var down3 64 0 0 1 var down4 64 0 0 1 var down5 64 0 0 1 var down6 64 0 0 1 = 6 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 9 64 accel_kernels_SlideOf 6 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 6 64 64 64 64 64 64 25 var result_Length 64 0 0 1 var result_Steps 64 0 0 1 var result_Taps 64 0 0 1 var result_Stride 64 0 0 1 var result_Padding 64 0 0 1 var result_Dilation 64 0 0 1 var literal_Length 64 0 0 1 var literal_Steps 64 0 0 1 var literal_Taps 64 0 0 1 var literal_Stride 64 0 0 1 var literal_Padding 64 0 0 1 var literal_Dilation 64 0 0 1 = 1 1 64 literal_Length 1 1 64 length = 1 1 64 literal_Steps 1 1 64 steps = 1 1 64 literal_Taps 1 1 64 taps = 1 1 64 literal_Stride 1 1 64 stride = 1 1 64 literal_Padding 1 1 64 padding = 1 1 64 literal_Dilation 1 1 64 dilation = 1 1 64 result_Length 1 1 64 literal_Length = 1 1 64 result_Steps 1 1 64 literal_Steps = 1 1 64 result_Taps 1 1 64 literal_Taps = 1 1 64 result_Stride 1 1 64 literal_Stride = 1 1 64 result_Padding 1 1 64 literal_Padding = 1 1 64 result_Dilation 1 1 64 literal_Dilation return 6 1 64 result_Length 1 64 result_Steps 1 64 result_Taps 1 64 result_Stride 1 64 result_Padding 1 64 result_Dilation 6 1 64 height 1 64 stepsY 1 64 tapsY 1 64 strideY 1 64 paddingY 1 64 dilationY var across 64 0 0 1 var across2 64 0 0 1 var across3 64 0 0 1 var across4 64 0 0 1 var across5 64 0 0 1 var across6 64 0 0 1 = 6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 1 9 64 accel_kernels_SlideOf 6 1 64 width 1 64 stepsX 1 64 tapsX 1 64 strideX 1 64 paddingX 1 64 dilationX var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 18 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 9 64 accel_TilingOf 13 results 64 0 0 1 y_Length 64 0 0 1 y_Steps 64 0 0 1 y_Taps 64 0 0 1 y_Stride 64 0 0 1 y_Padding 64 0 0 1 y_Dilation 64 0 0 1 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 18 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 74 var result_y_Length 64 0 0 1 var result_y_Steps 64 0 0 1 var result_y_Taps 64 0 0 1 var result_y_Stride 64 0 0 1 var result_y_Padding 64 0 0 1 var result_y_Dilation 64 0 0 1 var result_x_Length 64 0 0 1 var result_x_Steps 64 0 0 1 var result_x_Taps 64 0 0 1 var result_x_Stride 64 0 0 1 var result_x_Padding 64 0 0 1 var result_x_Dilation 64 0 0 1 var result_rows 64 0 0 1 var result_pitch 64 0 0 1 var result_down 64 0 0 1 var result_across 64 0 0 1 var result_tiles 64 0 0 1 var result_share 64 0 0 1 var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 1 1 64 t 1 1 64 y_Length = 1 1 64 t2 1 1 64 y_Steps = 1 1 64 t3 1 1 64 y_Taps = 1 1 64 t4 1 1 64 y_Stride = 1 1 64 t5 1 1 64 y_Padding = 1 1 64 t6 1 1 64 y_Dilation = 1 1 64 t7 1 1 64 x_Length = 1 1 64 t8 1 1 64 x_Steps = 1 1 64 t9 1 1 64 x_Taps = 1 1 64 t10 1 1 64 x_Stride = 1 1 64 t11 1 1 64 x_Padding = 1 1 64 t12 1 1 64 x_Dilation var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_pitchOf 6 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 1 64 1 return 1 6 64 * 2 9 64 accel_ceilDiv 2 a 64 0 0 1 b 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 a 1 64 b 0 64 1 1 64 b 2 9 64 accel_kernels_Reach 7 s_Length 64 0 0 0 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 0 s_Dilation 64 0 0 1 steps 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 - 2 1 64 steps 0 64 1 1 64 s_Stride 6 64 * 2 6 64 - 2 1 64 s_Taps 0 64 1 1 64 s_Dilation 0 64 1 7 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation 6 64 * 2 9 64 accel_ceilDiv 2 8 64 min 2 1 64 x_Steps 0 64 128 0 64 16 0 64 16 0 64 16 0 64 16 6 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation = 1 1 64 t14 1 1 64 called = 1 1 64 t13 1 8 64 min 2 6 64 + 2 6 64 / 2 6 64 - 2 6 64 / 2 0 64 4096 1 64 t14 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 0 64 1 1 64 y_Stride 0 64 1 1 64 y_Steps = 2 1 64 t15 1 64 t16 2 9 64 accel_ceilDiv 2 1 64 y_Steps 1 64 t13 9 64 accel_ceilDiv 2 1 64 x_Steps 0 64 128 = 1 1 64 t17 1 6 64 * 2 6 64 * 2 6 64 / 2 1 64 results 6 64 * 2 1 64 y_Steps 1 64 x_Steps 1 64 t15 1 64 t16 = 1 1 64 t18 1 6 64 / 2 0 64 16384 6 64 * 2 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 1 64 t13 1 64 t14 = 1 1 64 result_y_Length 1 1 64 t = 1 1 64 result_y_Steps 1 1 64 t2 = 1 1 64 result_y_Taps 1 1 64 t3 = 1 1 64 result_y_Stride 1 1 64 t4 = 1 1 64 result_y_Padding 1 1 64 t5 = 1 1 64 result_y_Dilation 1 1 64 t6 = 1 1 64 result_x_Length 1 1 64 t7 = 1 1 64 result_x_Steps 1 1 64 t8 = 1 1 64 result_x_Taps 1 1 64 t9 = 1 1 64 result_x_Stride 1 1 64 t10 = 1 1 64 result_x_Padding 1 1 64 t11 = 1 1 64 result_x_Dilation 1 1 64 t12 = 1 1 64 result_rows 1 1 64 t13 = 1 1 64 result_pitch 1 1 64 t14 = 1 1 64 result_down 1 1 64 t15 = 1 1 64 result_across 1 1 64 t16 = 1 1 64 result_tiles 1 1 64 t17 = 1 1 64 result_share 1 1 64 t18 return 18 1 64 result_y_Length 1 64 result_y_Steps 1 64 result_y_Taps 1 64 result_y_Stride 1 64 result_y_Padding 1 64 result_y_Dilation 1 64 result_x_Length 1 64 result_x_Steps 1 64 result_x_Taps 1 64 result_x_Stride 1 64 result_x_Padding 1 64 result_x_Dilation 1 64 result_rows 1 64 result_pitch 1 64 result_down 1 64 result_across 1 64 result_tiles 1 64 result_share 13 4 64 out 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 var neutral 2 0 0 1 = 1 1 2 neutral 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 5 2 - 1 8 2 Inf 0 0 2 0 var index 64 0 0 1 = 1 1 64 index 1 6 64 * 2 1 64 g_Index 1 64 t18 for 6 8 < 2 1 64 index 8 64 min 2 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 t18 1 64 t17 = 1 1 64 index 1 6 64 + 2 1 64 index 0 64 1 11 var at 64 0 0 1 var at2 64 0 0 1 var at3 64 0 0 1 var at4 64 0 0 1 var at5 64 0 0 1 = 5 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 9 64 accel_tile 19 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 1 t_pitch 64 0 0 0 t_down 64 0 0 1 t_across 64 0 0 1 t_tiles 64 0 0 0 t_share 64 0 0 0 index 64 0 0 1 5 64 64 64 64 64 28 var result_plane 64 0 0 1 var result_top 64 0 0 1 var result_left 64 0 0 1 var result_rows 64 0 0 1 var result_cols 64 0 0 1 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down 1 64 t_rows 6 64 * 2 6 64 % 2 1 64 index 1 64 t_across 0 64 128 var literal_plane 64 0 0 1 var literal_top 64 0 0 1 var literal_left 64 0 0 1 var literal_rows 64 0 0 1 var literal_cols 64 0 0 1 = 1 1 64 literal_plane 1 6 64 / 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down = 1 1 64 literal_top 1 1 64 top = 1 1 64 literal_left 1 1 64 left var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 t_rows 6 64 - 2 1 64 t_y_Steps 1 64 top = 1 1 64 literal_rows 1 1 64 called var called2 64 0 0 1 = 1 1 64 called2 1 8 64 min 2 0 64 128 6 64 - 2 1 64 t_x_Steps 1 64 left = 1 1 64 literal_cols 1 1 64 called2 = 1 1 64 result_plane 1 1 64 literal_plane = 1 1 64 result_top 1 1 64 literal_top = 1 1 64 result_left 1 1 64 literal_left = 1 1 64 result_rows 1 1 64 literal_rows = 1 1 64 result_cols 1 1 64 literal_cols return 5 1 64 result_plane 1 64 result_top 1 64 result_left 1 64 result_rows 1 64 result_cols 19 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 index = 0 1 9 0 accel_fillStage_f32_f32 29 g_Index 64 0 0 0 g_Count 64 0 0 0 stage 2 2 0 2 x 2 2 0 1 t_y_Length 64 0 0 1 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 1 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 1 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 1 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 1 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 0 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 1 at_cols 64 0 0 0 plane 64 0 0 1 padding 2 0 0 1 0 9 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 1 64 at_top 1 64 t_y_Stride 1 64 t_y_Padding 6 64 - 2 6 64 * 2 1 64 at_left 1 64 t_x_Stride 1 64 t_x_Padding var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_kernels_Reach 7 1 64 t_y_Length 1 64 t_y_Steps 1 64 t_y_Taps 1 64 t_y_Stride 1 64 t_y_Padding 1 64 t_y_Dilation 1 64 at_rows = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var start 64 0 0 1 = 1 1 64 start 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 t_y_Length 1 64 top 1 64 row 1 64 t_x_Length 1 64 left var begin 6 0 0 1 = 1 1 6 begin 1 7 6 1 8 64 max 2 5 64 - 1 1 64 left 0 64 0 var end 6 0 0 1 = 1 1 6 end 1 7 6 1 8 64 Select 3 6 8 && 2 6 8 >= 2 6 64 + 2 1 64 top 1 64 row 0 64 0 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 t_y_Length 6 64 - 2 1 64 t_x_Length 1 64 left 0 64 0 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 t_pitch = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 6 var value 2 0 0 1 = 1 1 2 value 1 1 2 padding var col 6 0 0 1 = 1 1 6 col 1 6 6 + 2 7 6 1 1 64 first 7 6 1 1 64 item if 6 8 && 2 6 8 >= 2 1 6 col 1 6 begin 6 8 < 2 1 6 col 1 6 end 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 + 2 1 64 start 1 64 first 1 64 item 0 = 1 3 2 stage 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_pitch 1 64 first 1 64 item 1 1 2 value 29 1 64 g_Index 1 64 g_Count 2 2 stage 2 2 x 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 at 1 2 neutral var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 at4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 at5 = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 8 var result 2 0 0 1 = 1 1 2 result 1 1 2 neutral var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var value 2 0 0 1 = 1 1 2 value 1 3 2 stage 1 9 64 accel_tap 22 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 0 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 1 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 row 64 0 0 1 col 64 0 0 1 tapY 64 0 0 1 tapX 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_y_Stride 6 64 * 2 1 64 tapY 1 64 t_y_Dilation 1 64 t_pitch 6 64 * 2 1 64 tapX 1 64 t_x_Dilation 6 64 * 2 1 64 col 1 64 t_x_Stride 22 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 row 6 64 + 2 1 64 first 1 64 item 1 64 tapY 1 64 tapX = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 8 2 max 2 1 2 result 1 2 value 6 2 + 2 1 2 result 1 2 value if 6 8 != 2 1 64 mode 0 64 0 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 6 * 2 9 6 accel_counted 8 s_Length 64 0 0 1 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 1 s_Dilation 64 0 0 0 step 6 0 0 1 mode 64 0 0 1 1 6 5 var margin 6 0 0 1 = 1 1 6 margin 1 7 6 1 8 64 Select 3 6 8 == 2 1 64 mode 0 64 1 1 64 s_Padding 0 64 0 var start 6 0 0 1 = 1 1 6 start 1 6 6 - 2 6 6 * 2 1 6 step 7 6 1 1 64 s_Stride 7 6 1 1 64 s_Padding return 1 6 6 - 2 8 6 min 2 6 6 + 2 1 6 start 7 6 1 1 64 s_Taps 6 6 + 2 7 6 1 1 64 s_Length 1 6 margin 8 6 max 2 1 6 start 5 6 - 1 1 6 margin 8 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 7 6 1 6 64 + 2 1 64 at2 1 64 row 1 64 mode 9 6 accel_counted 8 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 6 6 + 2 7 6 1 6 64 + 2 1 64 at3 1 64 first 7 6 1 1 64 item 1 64 mode 0 if 6 8 < 2 7 6 1 1 64 item 7 6 1 6 64 - 2 1 64 at5 1 64 first 1 = 1 3 2 out 1 9 64 accel_result 25 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 0 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 1 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 0 at_cols 64 0 0 0 row 64 0 0 1 col 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 at_plane 1 64 t_y_Steps 1 64 at_top 1 64 row 1 64 t_x_Steps 1 64 at_left 1 64 col 25 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 row 6 64 + 2 1 64 first 1 64 item 1 1 2 result 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		for i := range n {
+			accel_PoolTiles_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+	kernel.DefineV2("PoolTiles 16 f16;out f16 slice w;x f16 slice r;mode i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_PoolTiles_f16_f32 17 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 x 3 2 0 1 mode 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 39 var stage 2 3 4096 7 var down 64 0 0 1 var down2 64 0 0 1 var down3 64 0 0 1 var down4 64 0 0 1 var down5 64 0 0 1 var down6 64 0 0 1 = 6 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 9 64 accel_kernels_SlideOf 6 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 6 64 64 64 64 64 64 25 var result_Length 64 0 0 1 var result_Steps 64 0 0 1 var result_Taps 64 0 0 1 var result_Stride 64 0 0 1 var result_Padding 64 0 0 1 var result_Dilation 64 0 0 1 var literal_Length 64 0 0 1 var literal_Steps 64 0 0 1 var literal_Taps 64 0 0 1 var literal_Stride 64 0 0 1 var literal_Padding 64 0 0 1 var literal_Dilation 64 0 0 1 = 1 1 64 literal_Length 1 1 64 length = 1 1 64 literal_Steps 1 1 64 steps = 1 1 64 literal_Taps 1 1 64 taps = 1 1 64 literal_Stride 1 1 64 stride = 1 1 64 literal_Padding 1 1 64 padding = 1 1 64 literal_Dilation 1 1 64 dilation = 1 1 64 result_Length 1 1 64 literal_Length = 1 1 64 result_Steps 1 1 64 literal_Steps = 1 1 64 result_Taps 1 1 64 literal_Taps = 1 1 64 result_Stride 1 1 64 literal_Stride = 1 1 64 result_Padding 1 1 64 literal_Padding = 1 1 64 result_Dilation 1 1 64 literal_Dilation return 6 1 64 result_Length 1 64 result_Steps 1 64 result_Taps 1 64 result_Stride 1 64 result_Padding 1 64 result_Dilation 6 1 64 height 1 64 stepsY 1 64 tapsY 1 64 strideY 1 64 paddingY 1 64 dilationY var across 64 0 0 1 var across2 64 0 0 1 var across3 64 0 0 1 var across4 64 0 0 1 var across5 64 0 0 1 var across6 64 0 0 1 = 6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 1 9 64 accel_kernels_SlideOf 6 1 64 width 1 64 stepsX 1 64 tapsX 1 64 strideX 1 64 paddingX 1 64 dilationX var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 18 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 9 64 accel_TilingOf 13 results 64 0 0 1 y_Length 64 0 0 1 y_Steps 64 0 0 1 y_Taps 64 0 0 1 y_Stride 64 0 0 1 y_Padding 64 0 0 1 y_Dilation 64 0 0 1 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 18 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 74 var result_y_Length 64 0 0 1 var result_y_Steps 64 0 0 1 var result_y_Taps 64 0 0 1 var result_y_Stride 64 0 0 1 var result_y_Padding 64 0 0 1 var result_y_Dilation 64 0 0 1 var result_x_Length 64 0 0 1 var result_x_Steps 64 0 0 1 var result_x_Taps 64 0 0 1 var result_x_Stride 64 0 0 1 var result_x_Padding 64 0 0 1 var result_x_Dilation 64 0 0 1 var result_rows 64 0 0 1 var result_pitch 64 0 0 1 var result_down 64 0 0 1 var result_across 64 0 0 1 var result_tiles 64 0 0 1 var result_share 64 0 0 1 var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 1 1 64 t 1 1 64 y_Length = 1 1 64 t2 1 1 64 y_Steps = 1 1 64 t3 1 1 64 y_Taps = 1 1 64 t4 1 1 64 y_Stride = 1 1 64 t5 1 1 64 y_Padding = 1 1 64 t6 1 1 64 y_Dilation = 1 1 64 t7 1 1 64 x_Length = 1 1 64 t8 1 1 64 x_Steps = 1 1 64 t9 1 1 64 x_Taps = 1 1 64 t10 1 1 64 x_Stride = 1 1 64 t11 1 1 64 x_Padding = 1 1 64 t12 1 1 64 x_Dilation var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_pitchOf 6 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 1 64 1 return 1 6 64 * 2 9 64 accel_ceilDiv 2 a 64 0 0 1 b 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 a 1 64 b 0 64 1 1 64 b 2 9 64 accel_kernels_Reach 7 s_Length 64 0 0 0 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 0 s_Dilation 64 0 0 1 steps 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 - 2 1 64 steps 0 64 1 1 64 s_Stride 6 64 * 2 6 64 - 2 1 64 s_Taps 0 64 1 1 64 s_Dilation 0 64 1 7 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation 6 64 * 2 9 64 accel_ceilDiv 2 8 64 min 2 1 64 x_Steps 0 64 128 0 64 16 0 64 16 0 64 16 0 64 16 6 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation = 1 1 64 t14 1 1 64 called = 1 1 64 t13 1 8 64 min 2 6 64 + 2 6 64 / 2 6 64 - 2 6 64 / 2 0 64 4096 1 64 t14 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 0 64 1 1 64 y_Stride 0 64 1 1 64 y_Steps = 2 1 64 t15 1 64 t16 2 9 64 accel_ceilDiv 2 1 64 y_Steps 1 64 t13 9 64 accel_ceilDiv 2 1 64 x_Steps 0 64 128 = 1 1 64 t17 1 6 64 * 2 6 64 * 2 6 64 / 2 1 64 results 6 64 * 2 1 64 y_Steps 1 64 x_Steps 1 64 t15 1 64 t16 = 1 1 64 t18 1 6 64 / 2 0 64 16384 6 64 * 2 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 1 64 t13 1 64 t14 = 1 1 64 result_y_Length 1 1 64 t = 1 1 64 result_y_Steps 1 1 64 t2 = 1 1 64 result_y_Taps 1 1 64 t3 = 1 1 64 result_y_Stride 1 1 64 t4 = 1 1 64 result_y_Padding 1 1 64 t5 = 1 1 64 result_y_Dilation 1 1 64 t6 = 1 1 64 result_x_Length 1 1 64 t7 = 1 1 64 result_x_Steps 1 1 64 t8 = 1 1 64 result_x_Taps 1 1 64 t9 = 1 1 64 result_x_Stride 1 1 64 t10 = 1 1 64 result_x_Padding 1 1 64 t11 = 1 1 64 result_x_Dilation 1 1 64 t12 = 1 1 64 result_rows 1 1 64 t13 = 1 1 64 result_pitch 1 1 64 t14 = 1 1 64 result_down 1 1 64 t15 = 1 1 64 result_across 1 1 64 t16 = 1 1 64 result_tiles 1 1 64 t17 = 1 1 64 result_share 1 1 64 t18 return 18 1 64 result_y_Length 1 64 result_y_Steps 1 64 result_y_Taps 1 64 result_y_Stride 1 64 result_y_Padding 1 64 result_y_Dilation 1 64 result_x_Length 1 64 result_x_Steps 1 64 result_x_Taps 1 64 result_x_Stride 1 64 result_x_Padding 1 64 result_x_Dilation 1 64 result_rows 1 64 result_pitch 1 64 result_down 1 64 result_across 1 64 result_tiles 1 64 result_share 13 4 64 out 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 var neutral 2 0 0 1 = 1 1 2 neutral 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 5 2 - 1 8 2 Inf 0 0 2 0 var index 64 0 0 1 = 1 1 64 index 1 6 64 * 2 1 64 g_Index 1 64 t18 for 6 8 < 2 1 64 index 8 64 min 2 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 t18 1 64 t17 = 1 1 64 index 1 6 64 + 2 1 64 index 0 64 1 11 var at 64 0 0 1 var at2 64 0 0 1 var at3 64 0 0 1 var at4 64 0 0 1 var at5 64 0 0 1 = 5 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 9 64 accel_tile 19 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 1 t_pitch 64 0 0 0 t_down 64 0 0 1 t_across 64 0 0 1 t_tiles 64 0 0 0 t_share 64 0 0 0 index 64 0 0 1 5 64 64 64 64 64 28 var result_plane 64 0 0 1 var result_top 64 0 0 1 var result_left 64 0 0 1 var result_rows 64 0 0 1 var result_cols 64 0 0 1 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down 1 64 t_rows 6 64 * 2 6 64 % 2 1 64 index 1 64 t_across 0 64 128 var literal_plane 64 0 0 1 var literal_top 64 0 0 1 var literal_left 64 0 0 1 var literal_rows 64 0 0 1 var literal_cols 64 0 0 1 = 1 1 64 literal_plane 1 6 64 / 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down = 1 1 64 literal_top 1 1 64 top = 1 1 64 literal_left 1 1 64 left var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 t_rows 6 64 - 2 1 64 t_y_Steps 1 64 top = 1 1 64 literal_rows 1 1 64 called var called2 64 0 0 1 = 1 1 64 called2 1 8 64 min 2 0 64 128 6 64 - 2 1 64 t_x_Steps 1 64 left = 1 1 64 literal_cols 1 1 64 called2 = 1 1 64 result_plane 1 1 64 literal_plane = 1 1 64 result_top 1 1 64 literal_top = 1 1 64 result_left 1 1 64 literal_left = 1 1 64 result_rows 1 1 64 literal_rows = 1 1 64 result_cols 1 1 64 literal_cols return 5 1 64 result_plane 1 64 result_top 1 64 result_left 1 64 result_rows 1 64 result_cols 19 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 index = 0 1 9 0 accel_fillStage_f16_f32 29 g_Index 64 0 0 0 g_Count 64 0 0 0 stage 2 2 0 2 x 3 2 0 1 t_y_Length 64 0 0 1 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 1 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 1 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 1 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 1 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 0 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 1 at_cols 64 0 0 0 plane 64 0 0 1 padding 2 0 0 1 0 9 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 1 64 at_top 1 64 t_y_Stride 1 64 t_y_Padding 6 64 - 2 6 64 * 2 1 64 at_left 1 64 t_x_Stride 1 64 t_x_Padding var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_kernels_Reach 7 1 64 t_y_Length 1 64 t_y_Steps 1 64 t_y_Taps 1 64 t_y_Stride 1 64 t_y_Padding 1 64 t_y_Dilation 1 64 at_rows = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var start 64 0 0 1 = 1 1 64 start 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 t_y_Length 1 64 top 1 64 row 1 64 t_x_Length 1 64 left var begin 6 0 0 1 = 1 1 6 begin 1 7 6 1 8 64 max 2 5 64 - 1 1 64 left 0 64 0 var end 6 0 0 1 = 1 1 6 end 1 7 6 1 8 64 Select 3 6 8 && 2 6 8 >= 2 6 64 + 2 1 64 top 1 64 row 0 64 0 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 t_y_Length 6 64 - 2 1 64 t_x_Length 1 64 left 0 64 0 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 t_pitch = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 6 var value 2 0 0 1 = 1 1 2 value 1 1 2 padding var col 6 0 0 1 = 1 1 6 col 1 6 6 + 2 7 6 1 1 64 first 7 6 1 1 64 item if 6 8 && 2 6 8 >= 2 1 6 col 1 6 begin 6 8 < 2 1 6 col 1 6 end 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 start 1 64 first 1 64 item 0 = 1 3 2 stage 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_pitch 1 64 first 1 64 item 1 1 2 value 29 1 64 g_Index 1 64 g_Count 2 2 stage 2 3 x 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 at 1 2 neutral var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 at4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 at5 = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 8 var result 2 0 0 1 = 1 1 2 result 1 1 2 neutral var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var value 2 0 0 1 = 1 1 2 value 1 3 2 stage 1 9 64 accel_tap 22 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 0 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 1 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 row 64 0 0 1 col 64 0 0 1 tapY 64 0 0 1 tapX 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_y_Stride 6 64 * 2 1 64 tapY 1 64 t_y_Dilation 1 64 t_pitch 6 64 * 2 1 64 tapX 1 64 t_x_Dilation 6 64 * 2 1 64 col 1 64 t_x_Stride 22 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 row 6 64 + 2 1 64 first 1 64 item 1 64 tapY 1 64 tapX = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 8 2 max 2 1 2 result 1 2 value 6 2 + 2 1 2 result 1 2 value if 6 8 != 2 1 64 mode 0 64 0 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 6 * 2 9 6 accel_counted 8 s_Length 64 0 0 1 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 1 s_Dilation 64 0 0 0 step 6 0 0 1 mode 64 0 0 1 1 6 5 var margin 6 0 0 1 = 1 1 6 margin 1 7 6 1 8 64 Select 3 6 8 == 2 1 64 mode 0 64 1 1 64 s_Padding 0 64 0 var start 6 0 0 1 = 1 1 6 start 1 6 6 - 2 6 6 * 2 1 6 step 7 6 1 1 64 s_Stride 7 6 1 1 64 s_Padding return 1 6 6 - 2 8 6 min 2 6 6 + 2 1 6 start 7 6 1 1 64 s_Taps 6 6 + 2 7 6 1 1 64 s_Length 1 6 margin 8 6 max 2 1 6 start 5 6 - 1 1 6 margin 8 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 7 6 1 6 64 + 2 1 64 at2 1 64 row 1 64 mode 9 6 accel_counted 8 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 6 6 + 2 7 6 1 6 64 + 2 1 64 at3 1 64 first 7 6 1 1 64 item 1 64 mode 0 if 6 8 < 2 7 6 1 1 64 item 7 6 1 6 64 - 2 1 64 at5 1 64 first 1 = 1 3 3 out 1 9 64 accel_result 25 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 0 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 1 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 0 at_cols 64 0 0 0 row 64 0 0 1 col 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 at_plane 1 64 t_y_Steps 1 64 at_top 1 64 row 1 64 t_x_Steps 1 64 at_left 1 64 col 25 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 row 6 64 + 2 1 64 first 1 64 item 1 7 3 1 1 2 result 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		for i := range n {
+			accel_PoolTiles_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+	kernel.DefineV2("PoolTiles 16 bf16;out bf16 slice w;x bf16 slice r;mode i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_PoolTiles_bf16_f32 17 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 x 4 2 0 1 mode 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 39 var stage 2 3 4096 7 var down 64 0 0 1 var down2 64 0 0 1 var down3 64 0 0 1 var down4 64 0 0 1 var down5 64 0 0 1 var down6 64 0 0 1 = 6 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 9 64 accel_kernels_SlideOf 6 length 64 0 0 1 steps 64 0 0 1 taps 64 0 0 1 stride 64 0 0 1 padding 64 0 0 1 dilation 64 0 0 1 6 64 64 64 64 64 64 25 var result_Length 64 0 0 1 var result_Steps 64 0 0 1 var result_Taps 64 0 0 1 var result_Stride 64 0 0 1 var result_Padding 64 0 0 1 var result_Dilation 64 0 0 1 var literal_Length 64 0 0 1 var literal_Steps 64 0 0 1 var literal_Taps 64 0 0 1 var literal_Stride 64 0 0 1 var literal_Padding 64 0 0 1 var literal_Dilation 64 0 0 1 = 1 1 64 literal_Length 1 1 64 length = 1 1 64 literal_Steps 1 1 64 steps = 1 1 64 literal_Taps 1 1 64 taps = 1 1 64 literal_Stride 1 1 64 stride = 1 1 64 literal_Padding 1 1 64 padding = 1 1 64 literal_Dilation 1 1 64 dilation = 1 1 64 result_Length 1 1 64 literal_Length = 1 1 64 result_Steps 1 1 64 literal_Steps = 1 1 64 result_Taps 1 1 64 literal_Taps = 1 1 64 result_Stride 1 1 64 literal_Stride = 1 1 64 result_Padding 1 1 64 literal_Padding = 1 1 64 result_Dilation 1 1 64 literal_Dilation return 6 1 64 result_Length 1 64 result_Steps 1 64 result_Taps 1 64 result_Stride 1 64 result_Padding 1 64 result_Dilation 6 1 64 height 1 64 stepsY 1 64 tapsY 1 64 strideY 1 64 paddingY 1 64 dilationY var across 64 0 0 1 var across2 64 0 0 1 var across3 64 0 0 1 var across4 64 0 0 1 var across5 64 0 0 1 var across6 64 0 0 1 = 6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 1 9 64 accel_kernels_SlideOf 6 1 64 width 1 64 stepsX 1 64 tapsX 1 64 strideX 1 64 paddingX 1 64 dilationX var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 18 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 9 64 accel_TilingOf 13 results 64 0 0 1 y_Length 64 0 0 1 y_Steps 64 0 0 1 y_Taps 64 0 0 1 y_Stride 64 0 0 1 y_Padding 64 0 0 1 y_Dilation 64 0 0 1 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 18 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 64 74 var result_y_Length 64 0 0 1 var result_y_Steps 64 0 0 1 var result_y_Taps 64 0 0 1 var result_y_Stride 64 0 0 1 var result_y_Padding 64 0 0 1 var result_y_Dilation 64 0 0 1 var result_x_Length 64 0 0 1 var result_x_Steps 64 0 0 1 var result_x_Taps 64 0 0 1 var result_x_Stride 64 0 0 1 var result_x_Padding 64 0 0 1 var result_x_Dilation 64 0 0 1 var result_rows 64 0 0 1 var result_pitch 64 0 0 1 var result_down 64 0 0 1 var result_across 64 0 0 1 var result_tiles 64 0 0 1 var result_share 64 0 0 1 var t 64 0 0 1 var t2 64 0 0 1 var t3 64 0 0 1 var t4 64 0 0 1 var t5 64 0 0 1 var t6 64 0 0 1 var t7 64 0 0 1 var t8 64 0 0 1 var t9 64 0 0 1 var t10 64 0 0 1 var t11 64 0 0 1 var t12 64 0 0 1 var t13 64 0 0 1 var t14 64 0 0 1 var t15 64 0 0 1 var t16 64 0 0 1 var t17 64 0 0 1 var t18 64 0 0 1 = 1 1 64 t 1 1 64 y_Length = 1 1 64 t2 1 1 64 y_Steps = 1 1 64 t3 1 1 64 y_Taps = 1 1 64 t4 1 1 64 y_Stride = 1 1 64 t5 1 1 64 y_Padding = 1 1 64 t6 1 1 64 y_Dilation = 1 1 64 t7 1 1 64 x_Length = 1 1 64 t8 1 1 64 x_Steps = 1 1 64 t9 1 1 64 x_Taps = 1 1 64 t10 1 1 64 x_Stride = 1 1 64 t11 1 1 64 x_Padding = 1 1 64 t12 1 1 64 x_Dilation var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_pitchOf 6 x_Length 64 0 0 1 x_Steps 64 0 0 1 x_Taps 64 0 0 1 x_Stride 64 0 0 1 x_Padding 64 0 0 1 x_Dilation 64 0 0 1 1 64 1 return 1 6 64 * 2 9 64 accel_ceilDiv 2 a 64 0 0 1 b 64 0 0 1 1 64 1 return 1 6 64 / 2 6 64 - 2 6 64 + 2 1 64 a 1 64 b 0 64 1 1 64 b 2 9 64 accel_kernels_Reach 7 s_Length 64 0 0 0 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 0 s_Dilation 64 0 0 1 steps 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 - 2 1 64 steps 0 64 1 1 64 s_Stride 6 64 * 2 6 64 - 2 1 64 s_Taps 0 64 1 1 64 s_Dilation 0 64 1 7 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation 6 64 * 2 9 64 accel_ceilDiv 2 8 64 min 2 1 64 x_Steps 0 64 128 0 64 16 0 64 16 0 64 16 0 64 16 6 1 64 x_Length 1 64 x_Steps 1 64 x_Taps 1 64 x_Stride 1 64 x_Padding 1 64 x_Dilation = 1 1 64 t14 1 1 64 called = 1 1 64 t13 1 8 64 min 2 6 64 + 2 6 64 / 2 6 64 - 2 6 64 / 2 0 64 4096 1 64 t14 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 0 64 1 1 64 y_Stride 0 64 1 1 64 y_Steps = 2 1 64 t15 1 64 t16 2 9 64 accel_ceilDiv 2 1 64 y_Steps 1 64 t13 9 64 accel_ceilDiv 2 1 64 x_Steps 0 64 128 = 1 1 64 t17 1 6 64 * 2 6 64 * 2 6 64 / 2 1 64 results 6 64 * 2 1 64 y_Steps 1 64 x_Steps 1 64 t15 1 64 t16 = 1 1 64 t18 1 6 64 / 2 0 64 16384 6 64 * 2 9 64 accel_kernels_Reach 7 1 64 y_Length 1 64 y_Steps 1 64 y_Taps 1 64 y_Stride 1 64 y_Padding 1 64 y_Dilation 1 64 t13 1 64 t14 = 1 1 64 result_y_Length 1 1 64 t = 1 1 64 result_y_Steps 1 1 64 t2 = 1 1 64 result_y_Taps 1 1 64 t3 = 1 1 64 result_y_Stride 1 1 64 t4 = 1 1 64 result_y_Padding 1 1 64 t5 = 1 1 64 result_y_Dilation 1 1 64 t6 = 1 1 64 result_x_Length 1 1 64 t7 = 1 1 64 result_x_Steps 1 1 64 t8 = 1 1 64 result_x_Taps 1 1 64 t9 = 1 1 64 result_x_Stride 1 1 64 t10 = 1 1 64 result_x_Padding 1 1 64 t11 = 1 1 64 result_x_Dilation 1 1 64 t12 = 1 1 64 result_rows 1 1 64 t13 = 1 1 64 result_pitch 1 1 64 t14 = 1 1 64 result_down 1 1 64 t15 = 1 1 64 result_across 1 1 64 t16 = 1 1 64 result_tiles 1 1 64 t17 = 1 1 64 result_share 1 1 64 t18 return 18 1 64 result_y_Length 1 64 result_y_Steps 1 64 result_y_Taps 1 64 result_y_Stride 1 64 result_y_Padding 1 64 result_y_Dilation 1 64 result_x_Length 1 64 result_x_Steps 1 64 result_x_Taps 1 64 result_x_Stride 1 64 result_x_Padding 1 64 result_x_Dilation 1 64 result_rows 1 64 result_pitch 1 64 result_down 1 64 result_across 1 64 result_tiles 1 64 result_share 13 4 64 out 1 64 down 1 64 down2 1 64 down3 1 64 down4 1 64 down5 1 64 down6 1 64 across 1 64 across2 1 64 across3 1 64 across4 1 64 across5 1 64 across6 var neutral 2 0 0 1 = 1 1 2 neutral 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 5 2 - 1 8 2 Inf 0 0 2 0 var index 64 0 0 1 = 1 1 64 index 1 6 64 * 2 1 64 g_Index 1 64 t18 for 6 8 < 2 1 64 index 8 64 min 2 6 64 * 2 6 64 + 2 1 64 g_Index 0 64 1 1 64 t18 1 64 t17 = 1 1 64 index 1 6 64 + 2 1 64 index 0 64 1 11 var at 64 0 0 1 var at2 64 0 0 1 var at3 64 0 0 1 var at4 64 0 0 1 var at5 64 0 0 1 = 5 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 9 64 accel_tile 19 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 1 t_pitch 64 0 0 0 t_down 64 0 0 1 t_across 64 0 0 1 t_tiles 64 0 0 0 t_share 64 0 0 0 index 64 0 0 1 5 64 64 64 64 64 28 var result_plane 64 0 0 1 var result_top 64 0 0 1 var result_left 64 0 0 1 var result_rows 64 0 0 1 var result_cols 64 0 0 1 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down 1 64 t_rows 6 64 * 2 6 64 % 2 1 64 index 1 64 t_across 0 64 128 var literal_plane 64 0 0 1 var literal_top 64 0 0 1 var literal_left 64 0 0 1 var literal_rows 64 0 0 1 var literal_cols 64 0 0 1 = 1 1 64 literal_plane 1 6 64 / 2 6 64 / 2 1 64 index 1 64 t_across 1 64 t_down = 1 1 64 literal_top 1 1 64 top = 1 1 64 literal_left 1 1 64 left var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 1 64 t_rows 6 64 - 2 1 64 t_y_Steps 1 64 top = 1 1 64 literal_rows 1 1 64 called var called2 64 0 0 1 = 1 1 64 called2 1 8 64 min 2 0 64 128 6 64 - 2 1 64 t_x_Steps 1 64 left = 1 1 64 literal_cols 1 1 64 called2 = 1 1 64 result_plane 1 1 64 literal_plane = 1 1 64 result_top 1 1 64 literal_top = 1 1 64 result_left 1 1 64 literal_left = 1 1 64 result_rows 1 1 64 literal_rows = 1 1 64 result_cols 1 1 64 literal_cols return 5 1 64 result_plane 1 64 result_top 1 64 result_left 1 64 result_rows 1 64 result_cols 19 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 index = 0 1 9 0 accel_fillStage_bf16_f32 29 g_Index 64 0 0 0 g_Count 64 0 0 0 stage 2 2 0 2 x 4 2 0 1 t_y_Length 64 0 0 1 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 1 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 1 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 1 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 1 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 0 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 1 at_cols 64 0 0 0 plane 64 0 0 1 padding 2 0 0 1 0 9 var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 1 64 at_top 1 64 t_y_Stride 1 64 t_y_Padding 6 64 - 2 6 64 * 2 1 64 at_left 1 64 t_x_Stride 1 64 t_x_Padding var rounds 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 9 64 accel_kernels_Reach 7 1 64 t_y_Length 1 64 t_y_Steps 1 64 t_y_Taps 1 64 t_y_Stride 1 64 t_y_Padding 1 64 t_y_Dilation 1 64 at_rows = 1 1 64 rounds 1 1 64 called var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 11 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var start 64 0 0 1 = 1 1 64 start 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 t_y_Length 1 64 top 1 64 row 1 64 t_x_Length 1 64 left var begin 6 0 0 1 = 1 1 6 begin 1 7 6 1 8 64 max 2 5 64 - 1 1 64 left 0 64 0 var end 6 0 0 1 = 1 1 6 end 1 7 6 1 8 64 Select 3 6 8 && 2 6 8 >= 2 6 64 + 2 1 64 top 1 64 row 0 64 0 6 8 < 2 6 64 + 2 1 64 top 1 64 row 1 64 t_y_Length 6 64 - 2 1 64 t_x_Length 1 64 left 0 64 0 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 t_pitch = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 6 var value 2 0 0 1 = 1 1 2 value 1 1 2 padding var col 6 0 0 1 = 1 1 6 col 1 6 6 + 2 7 6 1 1 64 first 7 6 1 1 64 item if 6 8 && 2 6 8 >= 2 1 6 col 1 6 begin 6 8 < 2 1 6 col 1 6 end 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 start 1 64 first 1 64 item 0 = 1 3 2 stage 1 6 64 + 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_pitch 1 64 first 1 64 item 1 1 2 value 29 1 64 g_Index 1 64 g_Count 2 2 stage 2 4 x 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 at 1 2 neutral var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 at4 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 at5 = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 16 1 phase 16 item 64 0 0 1 8 var result 2 0 0 1 = 1 1 2 result 1 1 2 neutral var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 5 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var value 2 0 0 1 = 1 1 2 value 1 3 2 stage 1 9 64 accel_tap 22 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 0 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 1 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 1 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 0 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 1 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 1 t_rows 64 0 0 0 t_pitch 64 0 0 1 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 row 64 0 0 1 col 64 0 0 1 tapY 64 0 0 1 tapX 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 row 1 64 t_y_Stride 6 64 * 2 1 64 tapY 1 64 t_y_Dilation 1 64 t_pitch 6 64 * 2 1 64 tapX 1 64 t_x_Dilation 6 64 * 2 1 64 col 1 64 t_x_Stride 22 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 row 6 64 + 2 1 64 first 1 64 item 1 64 tapY 1 64 tapX = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 8 2 max 2 1 2 result 1 2 value 6 2 + 2 1 2 result 1 2 value if 6 8 != 2 1 64 mode 0 64 0 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 6 * 2 9 6 accel_counted 8 s_Length 64 0 0 1 s_Steps 64 0 0 0 s_Taps 64 0 0 1 s_Stride 64 0 0 1 s_Padding 64 0 0 1 s_Dilation 64 0 0 0 step 6 0 0 1 mode 64 0 0 1 1 6 5 var margin 6 0 0 1 = 1 1 6 margin 1 7 6 1 8 64 Select 3 6 8 == 2 1 64 mode 0 64 1 1 64 s_Padding 0 64 0 var start 6 0 0 1 = 1 1 6 start 1 6 6 - 2 6 6 * 2 1 6 step 7 6 1 1 64 s_Stride 7 6 1 1 64 s_Padding return 1 6 6 - 2 8 6 min 2 6 6 + 2 1 6 start 7 6 1 1 64 s_Taps 6 6 + 2 7 6 1 1 64 s_Length 1 6 margin 8 6 max 2 1 6 start 5 6 - 1 1 6 margin 8 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 7 6 1 6 64 + 2 1 64 at2 1 64 row 1 64 mode 9 6 accel_counted 8 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 6 6 + 2 7 6 1 6 64 + 2 1 64 at3 1 64 first 7 6 1 1 64 item 1 64 mode 0 if 6 8 < 2 7 6 1 1 64 item 7 6 1 6 64 - 2 1 64 at5 1 64 first 1 = 1 3 4 out 1 9 64 accel_result 25 t_y_Length 64 0 0 0 t_y_Steps 64 0 0 1 t_y_Taps 64 0 0 0 t_y_Stride 64 0 0 0 t_y_Padding 64 0 0 0 t_y_Dilation 64 0 0 0 t_x_Length 64 0 0 0 t_x_Steps 64 0 0 1 t_x_Taps 64 0 0 0 t_x_Stride 64 0 0 0 t_x_Padding 64 0 0 0 t_x_Dilation 64 0 0 0 t_rows 64 0 0 0 t_pitch 64 0 0 0 t_down 64 0 0 0 t_across 64 0 0 0 t_tiles 64 0 0 0 t_share 64 0 0 0 at_plane 64 0 0 1 at_top 64 0 0 1 at_left 64 0 0 1 at_rows 64 0 0 0 at_cols 64 0 0 0 row 64 0 0 1 col 64 0 0 1 1 64 1 return 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 at_plane 1 64 t_y_Steps 1 64 at_top 1 64 row 1 64 t_x_Steps 1 64 at_left 1 64 col 25 1 64 t 1 64 t2 1 64 t3 1 64 t4 1 64 t5 1 64 t6 1 64 t7 1 64 t8 1 64 t9 1 64 t10 1 64 t11 1 64 t12 1 64 t13 1 64 t14 1 64 t15 1 64 t16 1 64 t17 1 64 t18 1 64 at 1 64 at2 1 64 at3 1 64 at4 1 64 at5 1 64 row 6 64 + 2 1 64 first 1 64 item 1 7 4 1 1 2 result 0", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		for i := range n {
+			accel_PoolTiles_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+}
+
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{
 	IntegerRowsKernel,
@@ -992,6 +1184,8 @@ var AllKernels = []kernel.Family{
 	CrossEntropyBackwardKernel,
 	TopKNarrowKernel,
 	TopKWideKernel,
+	DepthwiseKernel,
+	PoolTilesKernel,
 }
 
 func accel_IntegerRows_i64(g_Index int, g_Count int, c []int64, a []int64, b []int64, m int, n int, k int, aBatch int, aRow int, aCol int, bBatch int, bRow int, unused int) {
@@ -7246,6 +7440,1018 @@ func accel_TopKWide_i64(g_Index int, g_Count int, values []int64, indices []int6
 		row = ((g_Index * rows) / g_Count)
 		for ; row < (((g_Index + 1) * rows) / g_Count); row = (row + 1) {
 			accel_topKRow_i64_i64(values, indices, x, piles[:], keys[:], ranks[:], places[:], order[:], row, width, k, largest)
+		}
+	}
+}
+
+func accel_kernels_SlideOf(length int, steps int, taps int, stride int, padding int, dilation int) (int, int, int, int, int, int) {
+	var result_Length int
+	var result_Steps int
+	var result_Taps int
+	var result_Stride int
+	var result_Padding int
+	var result_Dilation int
+	var literal_Length int
+	var literal_Steps int
+	var literal_Taps int
+	var literal_Stride int
+	var literal_Padding int
+	var literal_Dilation int
+	literal_Length = length
+	literal_Steps = steps
+	literal_Taps = taps
+	literal_Stride = stride
+	literal_Padding = padding
+	literal_Dilation = dilation
+	result_Length = literal_Length
+	result_Steps = literal_Steps
+	result_Taps = literal_Taps
+	result_Stride = literal_Stride
+	result_Padding = literal_Padding
+	result_Dilation = literal_Dilation
+	return result_Length, result_Steps, result_Taps, result_Stride, result_Padding, result_Dilation
+}
+
+func accel_ceilDiv(a int, b int) int {
+	return (((a + b) - 1) / b)
+}
+
+func accel_kernels_Reach(s_Length int, s_Steps int, s_Taps int, s_Stride int, s_Padding int, s_Dilation int, steps int) int {
+	return ((((steps - 1) * s_Stride) + ((s_Taps - 1) * s_Dilation)) + 1)
+}
+
+func accel_pitchOf(x_Length int, x_Steps int, x_Taps int, x_Stride int, x_Padding int, x_Dilation int) int {
+	return (accel_ceilDiv(accel_kernels_Reach(x_Length, x_Steps, x_Taps, x_Stride, x_Padding, x_Dilation, (accel_ceilDiv(min(x_Steps, 128), 16)*16)), 16) * 16)
+}
+
+func accel_TilingOf(results int, y_Length int, y_Steps int, y_Taps int, y_Stride int, y_Padding int, y_Dilation int, x_Length int, x_Steps int, x_Taps int, x_Stride int, x_Padding int, x_Dilation int) (int, int, int, int, int, int, int, int, int, int, int, int, int, int, int, int, int, int) {
+	var result_y_Length int
+	var result_y_Steps int
+	var result_y_Taps int
+	var result_y_Stride int
+	var result_y_Padding int
+	var result_y_Dilation int
+	var result_x_Length int
+	var result_x_Steps int
+	var result_x_Taps int
+	var result_x_Stride int
+	var result_x_Padding int
+	var result_x_Dilation int
+	var result_rows int
+	var result_pitch int
+	var result_down int
+	var result_across int
+	var result_tiles int
+	var result_share int
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t = y_Length
+	t2 = y_Steps
+	t3 = y_Taps
+	t4 = y_Stride
+	t5 = y_Padding
+	t6 = y_Dilation
+	t7 = x_Length
+	t8 = x_Steps
+	t9 = x_Taps
+	t10 = x_Stride
+	t11 = x_Padding
+	t12 = x_Dilation
+	var called int
+	called = accel_pitchOf(x_Length, x_Steps, x_Taps, x_Stride, x_Padding, x_Dilation)
+	t14 = called
+	t13 = min(((((4096 / t14) - accel_kernels_Reach(y_Length, y_Steps, y_Taps, y_Stride, y_Padding, y_Dilation, 1)) / y_Stride) + 1), y_Steps)
+	t15, t16 = accel_ceilDiv(y_Steps, t13), accel_ceilDiv(x_Steps, 128)
+	t17 = (((results / (y_Steps * x_Steps)) * t15) * t16)
+	t18 = (16384 / (accel_kernels_Reach(y_Length, y_Steps, y_Taps, y_Stride, y_Padding, y_Dilation, t13) * t14))
+	result_y_Length = t
+	result_y_Steps = t2
+	result_y_Taps = t3
+	result_y_Stride = t4
+	result_y_Padding = t5
+	result_y_Dilation = t6
+	result_x_Length = t7
+	result_x_Steps = t8
+	result_x_Taps = t9
+	result_x_Stride = t10
+	result_x_Padding = t11
+	result_x_Dilation = t12
+	result_rows = t13
+	result_pitch = t14
+	result_down = t15
+	result_across = t16
+	result_tiles = t17
+	result_share = t18
+	return result_y_Length, result_y_Steps, result_y_Taps, result_y_Stride, result_y_Padding, result_y_Dilation, result_x_Length, result_x_Steps, result_x_Taps, result_x_Stride, result_x_Padding, result_x_Dilation, result_rows, result_pitch, result_down, result_across, result_tiles, result_share
+}
+
+func accel_tile(t_y_Length int, t_y_Steps int, t_y_Taps int, t_y_Stride int, t_y_Padding int, t_y_Dilation int, t_x_Length int, t_x_Steps int, t_x_Taps int, t_x_Stride int, t_x_Padding int, t_x_Dilation int, t_rows int, t_pitch int, t_down int, t_across int, t_tiles int, t_share int, index int) (int, int, int, int, int) {
+	var result_plane int
+	var result_top int
+	var result_left int
+	var result_rows int
+	var result_cols int
+	var top int
+	var left int
+	top, left = (((index / t_across) % t_down) * t_rows), ((index % t_across) * 128)
+	var literal_plane int
+	var literal_top int
+	var literal_left int
+	var literal_rows int
+	var literal_cols int
+	literal_plane = ((index / t_across) / t_down)
+	literal_top = top
+	literal_left = left
+	var called int
+	called = min(t_rows, (t_y_Steps - top))
+	literal_rows = called
+	var called2 int
+	called2 = min(128, (t_x_Steps - left))
+	literal_cols = called2
+	result_plane = literal_plane
+	result_top = literal_top
+	result_left = literal_left
+	result_rows = literal_rows
+	result_cols = literal_cols
+	return result_plane, result_top, result_left, result_rows, result_cols
+}
+
+func accel_fillStage_f64_f64(g_Index int, g_Count int, stage []float64, x []float64, t_y_Length int, t_y_Steps int, t_y_Taps int, t_y_Stride int, t_y_Padding int, t_y_Dilation int, t_x_Length int, t_x_Steps int, t_x_Taps int, t_x_Stride int, t_x_Padding int, t_x_Dilation int, t_rows int, t_pitch int, t_down int, t_across int, t_tiles int, t_share int, at_plane int, at_top int, at_left int, at_rows int, at_cols int, plane int, padding float64) {
+	var top int
+	var left int
+	top, left = ((at_top * t_y_Stride) - t_y_Padding), ((at_left * t_x_Stride) - t_x_Padding)
+	var rounds int
+	var called int
+	called = accel_kernels_Reach(t_y_Length, t_y_Steps, t_y_Taps, t_y_Stride, t_y_Padding, t_y_Dilation, at_rows)
+	rounds = called
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var start int
+		start = (((((plane * t_y_Length) + top) + row) * t_x_Length) + left)
+		var begin int32
+		begin = int32(max((-left), 0))
+		var end int32
+		end = int32(kernel.Select((((top + row) >= 0) && ((top + row) < t_y_Length)), (t_x_Length - left), 0))
+		var first int
+		first = 0
+		for ; first < t_pitch; first = (first + 16) {
+			for item := range 16 {
+				var value float64
+				value = padding
+				var col int32
+				col = (int32(first) + int32(item))
+				if (col >= begin) && (col < end) {
+					value = x[((start + first) + item)]
+				}
+				stage[(((row * t_pitch) + first) + item)] = value
+			}
+		}
+	}
+}
+
+func accel_tap(t_y_Length int, t_y_Steps int, t_y_Taps int, t_y_Stride int, t_y_Padding int, t_y_Dilation int, t_x_Length int, t_x_Steps int, t_x_Taps int, t_x_Stride int, t_x_Padding int, t_x_Dilation int, t_rows int, t_pitch int, t_down int, t_across int, t_tiles int, t_share int, row int, col int, tapY int, tapX int) int {
+	return (((((row * t_y_Stride) + (tapY * t_y_Dilation)) * t_pitch) + (tapX * t_x_Dilation)) + (col * t_x_Stride))
+}
+
+func accel_result(t_y_Length int, t_y_Steps int, t_y_Taps int, t_y_Stride int, t_y_Padding int, t_y_Dilation int, t_x_Length int, t_x_Steps int, t_x_Taps int, t_x_Stride int, t_x_Padding int, t_x_Dilation int, t_rows int, t_pitch int, t_down int, t_across int, t_tiles int, t_share int, at_plane int, at_top int, at_left int, at_rows int, at_cols int, row int, col int) int {
+	return ((((((at_plane * t_y_Steps) + at_top) + row) * t_x_Steps) + at_left) + col)
+}
+
+func accel_Depthwise_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, groups int, unused int, outputs int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	var stage [4096]float64
+	var down int
+	var down2 int
+	var down3 int
+	var down4 int
+	var down5 int
+	var down6 int
+	down, down2, down3, down4, down5, down6 = accel_kernels_SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
+	var across int
+	var across2 int
+	var across3 int
+	var across4 int
+	var across5 int
+	var across6 int
+	across, across2, across3, across4, across5, across6 = accel_kernels_SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18 = accel_TilingOf(len(out), down, down2, down3, down4, down5, down6, across, across2, across3, across4, across5, across6)
+	var index int
+	index = (g_Index * t18)
+	for ; index < min(((g_Index+1)*t18), t17); index = (index + 1) {
+		var at int
+		var at2 int
+		var at3 int
+		var at4 int
+		var at5 int
+		at, at2, at3, at4, at5 = accel_tile(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, index)
+		accel_fillStage_f64_f64(g_Index, g_Count, stage[:], x, t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, (at / outputs), float64(0))
+		var channel int
+		channel = (at % (groups * outputs))
+		var offset float64
+		if len(bias) > 0 {
+			offset = bias[channel]
+		}
+		var rounds int
+		rounds = at4
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var first int
+			first = 0
+			for ; first < at5; first = (first + 16) {
+				for item := range 16 {
+					var sum float64
+					sum = offset
+					var rounds2 int
+					rounds2 = tapsY
+					var round2 int
+					for ; round2 < rounds2; round2 = (round2 + 1) {
+						var tapY int
+						tapY = round2
+						var rounds3 int
+						rounds3 = tapsX
+						var round3 int
+						for ; round3 < rounds3; round3 = (round3 + 1) {
+							var tapX int
+							tapX = round3
+							var factor float64
+							factor = weight[((((channel * tapsY) + tapY) * tapsX) + tapX)]
+							sum = kernel.FMA(stage[accel_tap(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, row, (first+item), tapY, tapX)], factor, sum)
+						}
+					}
+					if int32(item) < int32((at5 - first)) {
+						out[accel_result(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, row, (first+item))] = sum
+					}
+				}
+			}
+		}
+	}
+}
+
+func accel_fillStage_f32_f32(g_Index int, g_Count int, stage []float32, x []float32, t_y_Length int, t_y_Steps int, t_y_Taps int, t_y_Stride int, t_y_Padding int, t_y_Dilation int, t_x_Length int, t_x_Steps int, t_x_Taps int, t_x_Stride int, t_x_Padding int, t_x_Dilation int, t_rows int, t_pitch int, t_down int, t_across int, t_tiles int, t_share int, at_plane int, at_top int, at_left int, at_rows int, at_cols int, plane int, padding float32) {
+	var top int
+	var left int
+	top, left = ((at_top * t_y_Stride) - t_y_Padding), ((at_left * t_x_Stride) - t_x_Padding)
+	var rounds int
+	var called int
+	called = accel_kernels_Reach(t_y_Length, t_y_Steps, t_y_Taps, t_y_Stride, t_y_Padding, t_y_Dilation, at_rows)
+	rounds = called
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var start int
+		start = (((((plane * t_y_Length) + top) + row) * t_x_Length) + left)
+		var begin int32
+		begin = int32(max((-left), 0))
+		var end int32
+		end = int32(kernel.Select((((top + row) >= 0) && ((top + row) < t_y_Length)), (t_x_Length - left), 0))
+		var first int
+		first = 0
+		for ; first < t_pitch; first = (first + 16) {
+			for item := range 16 {
+				var value float32
+				value = padding
+				var col int32
+				col = (int32(first) + int32(item))
+				if (col >= begin) && (col < end) {
+					value = x[((start + first) + item)]
+				}
+				stage[(((row * t_pitch) + first) + item)] = value
+			}
+		}
+	}
+}
+
+func accel_Depthwise_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, groups int, unused int, outputs int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	var stage [4096]float32
+	var down int
+	var down2 int
+	var down3 int
+	var down4 int
+	var down5 int
+	var down6 int
+	down, down2, down3, down4, down5, down6 = accel_kernels_SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
+	var across int
+	var across2 int
+	var across3 int
+	var across4 int
+	var across5 int
+	var across6 int
+	across, across2, across3, across4, across5, across6 = accel_kernels_SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18 = accel_TilingOf(len(out), down, down2, down3, down4, down5, down6, across, across2, across3, across4, across5, across6)
+	var index int
+	index = (g_Index * t18)
+	for ; index < min(((g_Index+1)*t18), t17); index = (index + 1) {
+		var at int
+		var at2 int
+		var at3 int
+		var at4 int
+		var at5 int
+		at, at2, at3, at4, at5 = accel_tile(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, index)
+		accel_fillStage_f32_f32(g_Index, g_Count, stage[:], x, t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, (at / outputs), float32(0))
+		var channel int
+		channel = (at % (groups * outputs))
+		var offset float32
+		if len(bias) > 0 {
+			offset = bias[channel]
+		}
+		var rounds int
+		rounds = at4
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var first int
+			first = 0
+			for ; first < at5; first = (first + 16) {
+				for item := range 16 {
+					var sum float32
+					sum = offset
+					var rounds2 int
+					rounds2 = tapsY
+					var round2 int
+					for ; round2 < rounds2; round2 = (round2 + 1) {
+						var tapY int
+						tapY = round2
+						var rounds3 int
+						rounds3 = tapsX
+						var round3 int
+						for ; round3 < rounds3; round3 = (round3 + 1) {
+							var tapX int
+							tapX = round3
+							var factor float32
+							factor = weight[((((channel * tapsY) + tapY) * tapsX) + tapX)]
+							sum = kernel.FMA(stage[accel_tap(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, row, (first+item), tapY, tapX)], factor, sum)
+						}
+					}
+					if int32(item) < int32((at5 - first)) {
+						out[accel_result(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, row, (first+item))] = sum
+					}
+				}
+			}
+		}
+	}
+}
+
+func accel_fillStage_f16_f32(g_Index int, g_Count int, stage []float32, x []dtype.Float16, t_y_Length int, t_y_Steps int, t_y_Taps int, t_y_Stride int, t_y_Padding int, t_y_Dilation int, t_x_Length int, t_x_Steps int, t_x_Taps int, t_x_Stride int, t_x_Padding int, t_x_Dilation int, t_rows int, t_pitch int, t_down int, t_across int, t_tiles int, t_share int, at_plane int, at_top int, at_left int, at_rows int, at_cols int, plane int, padding float32) {
+	var top int
+	var left int
+	top, left = ((at_top * t_y_Stride) - t_y_Padding), ((at_left * t_x_Stride) - t_x_Padding)
+	var rounds int
+	var called int
+	called = accel_kernels_Reach(t_y_Length, t_y_Steps, t_y_Taps, t_y_Stride, t_y_Padding, t_y_Dilation, at_rows)
+	rounds = called
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var start int
+		start = (((((plane * t_y_Length) + top) + row) * t_x_Length) + left)
+		var begin int32
+		begin = int32(max((-left), 0))
+		var end int32
+		end = int32(kernel.Select((((top + row) >= 0) && ((top + row) < t_y_Length)), (t_x_Length - left), 0))
+		var first int
+		first = 0
+		for ; first < t_pitch; first = (first + 16) {
+			for item := range 16 {
+				var value float32
+				value = padding
+				var col int32
+				col = (int32(first) + int32(item))
+				if (col >= begin) && (col < end) {
+					value = x[((start + first) + item)].Float32()
+				}
+				stage[(((row * t_pitch) + first) + item)] = value
+			}
+		}
+	}
+}
+
+func accel_Depthwise_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, groups int, unused int, outputs int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	var stage [4096]float32
+	var down int
+	var down2 int
+	var down3 int
+	var down4 int
+	var down5 int
+	var down6 int
+	down, down2, down3, down4, down5, down6 = accel_kernels_SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
+	var across int
+	var across2 int
+	var across3 int
+	var across4 int
+	var across5 int
+	var across6 int
+	across, across2, across3, across4, across5, across6 = accel_kernels_SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18 = accel_TilingOf(len(out), down, down2, down3, down4, down5, down6, across, across2, across3, across4, across5, across6)
+	var index int
+	index = (g_Index * t18)
+	for ; index < min(((g_Index+1)*t18), t17); index = (index + 1) {
+		var at int
+		var at2 int
+		var at3 int
+		var at4 int
+		var at5 int
+		at, at2, at3, at4, at5 = accel_tile(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, index)
+		accel_fillStage_f16_f32(g_Index, g_Count, stage[:], x, t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, (at / outputs), float32(0))
+		var channel int
+		channel = (at % (groups * outputs))
+		var offset float32
+		if len(bias) > 0 {
+			offset = bias[channel].Float32()
+		}
+		var rounds int
+		rounds = at4
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var first int
+			first = 0
+			for ; first < at5; first = (first + 16) {
+				for item := range 16 {
+					var sum float32
+					sum = offset
+					var rounds2 int
+					rounds2 = tapsY
+					var round2 int
+					for ; round2 < rounds2; round2 = (round2 + 1) {
+						var tapY int
+						tapY = round2
+						var rounds3 int
+						rounds3 = tapsX
+						var round3 int
+						for ; round3 < rounds3; round3 = (round3 + 1) {
+							var tapX int
+							tapX = round3
+							var factor float32
+							factor = weight[((((channel * tapsY) + tapY) * tapsX) + tapX)].Float32()
+							sum = kernel.FMA(stage[accel_tap(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, row, (first+item), tapY, tapX)], factor, sum)
+						}
+					}
+					if int32(item) < int32((at5 - first)) {
+						out[accel_result(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, row, (first+item))] = dtype.ToFloat16(sum)
+					}
+				}
+			}
+		}
+	}
+}
+
+func accel_fillStage_bf16_f32(g_Index int, g_Count int, stage []float32, x []dtype.BFloat16, t_y_Length int, t_y_Steps int, t_y_Taps int, t_y_Stride int, t_y_Padding int, t_y_Dilation int, t_x_Length int, t_x_Steps int, t_x_Taps int, t_x_Stride int, t_x_Padding int, t_x_Dilation int, t_rows int, t_pitch int, t_down int, t_across int, t_tiles int, t_share int, at_plane int, at_top int, at_left int, at_rows int, at_cols int, plane int, padding float32) {
+	var top int
+	var left int
+	top, left = ((at_top * t_y_Stride) - t_y_Padding), ((at_left * t_x_Stride) - t_x_Padding)
+	var rounds int
+	var called int
+	called = accel_kernels_Reach(t_y_Length, t_y_Steps, t_y_Taps, t_y_Stride, t_y_Padding, t_y_Dilation, at_rows)
+	rounds = called
+	var round int
+	for ; round < rounds; round = (round + 1) {
+		var row int
+		row = round
+		var start int
+		start = (((((plane * t_y_Length) + top) + row) * t_x_Length) + left)
+		var begin int32
+		begin = int32(max((-left), 0))
+		var end int32
+		end = int32(kernel.Select((((top + row) >= 0) && ((top + row) < t_y_Length)), (t_x_Length - left), 0))
+		var first int
+		first = 0
+		for ; first < t_pitch; first = (first + 16) {
+			for item := range 16 {
+				var value float32
+				value = padding
+				var col int32
+				col = (int32(first) + int32(item))
+				if (col >= begin) && (col < end) {
+					value = x[((start + first) + item)].Float32()
+				}
+				stage[(((row * t_pitch) + first) + item)] = value
+			}
+		}
+	}
+}
+
+func accel_Depthwise_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, groups int, unused int, outputs int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	var stage [4096]float32
+	var down int
+	var down2 int
+	var down3 int
+	var down4 int
+	var down5 int
+	var down6 int
+	down, down2, down3, down4, down5, down6 = accel_kernels_SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
+	var across int
+	var across2 int
+	var across3 int
+	var across4 int
+	var across5 int
+	var across6 int
+	across, across2, across3, across4, across5, across6 = accel_kernels_SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18 = accel_TilingOf(len(out), down, down2, down3, down4, down5, down6, across, across2, across3, across4, across5, across6)
+	var index int
+	index = (g_Index * t18)
+	for ; index < min(((g_Index+1)*t18), t17); index = (index + 1) {
+		var at int
+		var at2 int
+		var at3 int
+		var at4 int
+		var at5 int
+		at, at2, at3, at4, at5 = accel_tile(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, index)
+		accel_fillStage_bf16_f32(g_Index, g_Count, stage[:], x, t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, (at / outputs), float32(0))
+		var channel int
+		channel = (at % (groups * outputs))
+		var offset float32
+		if len(bias) > 0 {
+			offset = bias[channel].Float32()
+		}
+		var rounds int
+		rounds = at4
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var first int
+			first = 0
+			for ; first < at5; first = (first + 16) {
+				for item := range 16 {
+					var sum float32
+					sum = offset
+					var rounds2 int
+					rounds2 = tapsY
+					var round2 int
+					for ; round2 < rounds2; round2 = (round2 + 1) {
+						var tapY int
+						tapY = round2
+						var rounds3 int
+						rounds3 = tapsX
+						var round3 int
+						for ; round3 < rounds3; round3 = (round3 + 1) {
+							var tapX int
+							tapX = round3
+							var factor float32
+							factor = weight[((((channel * tapsY) + tapY) * tapsX) + tapX)].Float32()
+							sum = kernel.FMA(stage[accel_tap(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, row, (first+item), tapY, tapX)], factor, sum)
+						}
+					}
+					if int32(item) < int32((at5 - first)) {
+						out[accel_result(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, row, (first+item))] = dtype.ToBFloat16(sum)
+					}
+				}
+			}
+		}
+	}
+}
+
+func accel_counted(s_Length int, s_Steps int, s_Taps int, s_Stride int, s_Padding int, s_Dilation int, step int32, mode int) int32 {
+	var margin int32
+	margin = int32(kernel.Select((mode == 1), s_Padding, 0))
+	var start int32
+	start = ((step * int32(s_Stride)) - int32(s_Padding))
+	return (min((start+int32(s_Taps)), (int32(s_Length)+margin)) - max(start, (-margin)))
+}
+
+func accel_PoolTiles_f64_f64(g_Index int, g_Count int, out []float64, x []float64, mode int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	var stage [4096]float64
+	var down int
+	var down2 int
+	var down3 int
+	var down4 int
+	var down5 int
+	var down6 int
+	down, down2, down3, down4, down5, down6 = accel_kernels_SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
+	var across int
+	var across2 int
+	var across3 int
+	var across4 int
+	var across5 int
+	var across6 int
+	across, across2, across3, across4, across5, across6 = accel_kernels_SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18 = accel_TilingOf(len(out), down, down2, down3, down4, down5, down6, across, across2, across3, across4, across5, across6)
+	var neutral float64
+	neutral = kernel.Select((mode == 0), (-kernel.Inf[float64]()), float64(0))
+	var index int
+	index = (g_Index * t18)
+	for ; index < min(((g_Index+1)*t18), t17); index = (index + 1) {
+		var at int
+		var at2 int
+		var at3 int
+		var at4 int
+		var at5 int
+		at, at2, at3, at4, at5 = accel_tile(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, index)
+		accel_fillStage_f64_f64(g_Index, g_Count, stage[:], x, t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, at, neutral)
+		var rounds int
+		rounds = at4
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var first int
+			first = 0
+			for ; first < at5; first = (first + 16) {
+				for item := range 16 {
+					var result float64
+					result = neutral
+					var rounds2 int
+					rounds2 = tapsY
+					var round2 int
+					for ; round2 < rounds2; round2 = (round2 + 1) {
+						var tapY int
+						tapY = round2
+						var rounds3 int
+						rounds3 = tapsX
+						var round3 int
+						for ; round3 < rounds3; round3 = (round3 + 1) {
+							var tapX int
+							tapX = round3
+							var value float64
+							value = stage[accel_tap(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, row, (first+item), tapY, tapX)]
+							result = kernel.Select((mode == 0), max(result, value), (result + value))
+						}
+					}
+					if mode != 0 {
+						result = float64(result / float64((accel_counted(t, t2, t3, t4, t5, t6, int32((at2+row)), mode) * accel_counted(t7, t8, t9, t10, t11, t12, (int32((at3+first))+int32(item)), mode))))
+					}
+					if int32(item) < int32((at5 - first)) {
+						out[accel_result(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, row, (first+item))] = result
+					}
+				}
+			}
+		}
+	}
+}
+
+func accel_PoolTiles_f32_f32(g_Index int, g_Count int, out []float32, x []float32, mode int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	var stage [4096]float32
+	var down int
+	var down2 int
+	var down3 int
+	var down4 int
+	var down5 int
+	var down6 int
+	down, down2, down3, down4, down5, down6 = accel_kernels_SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
+	var across int
+	var across2 int
+	var across3 int
+	var across4 int
+	var across5 int
+	var across6 int
+	across, across2, across3, across4, across5, across6 = accel_kernels_SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18 = accel_TilingOf(len(out), down, down2, down3, down4, down5, down6, across, across2, across3, across4, across5, across6)
+	var neutral float32
+	neutral = kernel.Select((mode == 0), (-kernel.Inf[float32]()), float32(0))
+	var index int
+	index = (g_Index * t18)
+	for ; index < min(((g_Index+1)*t18), t17); index = (index + 1) {
+		var at int
+		var at2 int
+		var at3 int
+		var at4 int
+		var at5 int
+		at, at2, at3, at4, at5 = accel_tile(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, index)
+		accel_fillStage_f32_f32(g_Index, g_Count, stage[:], x, t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, at, neutral)
+		var rounds int
+		rounds = at4
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var first int
+			first = 0
+			for ; first < at5; first = (first + 16) {
+				for item := range 16 {
+					var result float32
+					result = neutral
+					var rounds2 int
+					rounds2 = tapsY
+					var round2 int
+					for ; round2 < rounds2; round2 = (round2 + 1) {
+						var tapY int
+						tapY = round2
+						var rounds3 int
+						rounds3 = tapsX
+						var round3 int
+						for ; round3 < rounds3; round3 = (round3 + 1) {
+							var tapX int
+							tapX = round3
+							var value float32
+							value = stage[accel_tap(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, row, (first+item), tapY, tapX)]
+							result = kernel.Select((mode == 0), max(result, value), (result + value))
+						}
+					}
+					if mode != 0 {
+						result = float32(result / float32((accel_counted(t, t2, t3, t4, t5, t6, int32((at2+row)), mode) * accel_counted(t7, t8, t9, t10, t11, t12, (int32((at3+first))+int32(item)), mode))))
+					}
+					if int32(item) < int32((at5 - first)) {
+						out[accel_result(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, row, (first+item))] = result
+					}
+				}
+			}
+		}
+	}
+}
+
+func accel_PoolTiles_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, mode int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	var stage [4096]float32
+	var down int
+	var down2 int
+	var down3 int
+	var down4 int
+	var down5 int
+	var down6 int
+	down, down2, down3, down4, down5, down6 = accel_kernels_SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
+	var across int
+	var across2 int
+	var across3 int
+	var across4 int
+	var across5 int
+	var across6 int
+	across, across2, across3, across4, across5, across6 = accel_kernels_SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18 = accel_TilingOf(len(out), down, down2, down3, down4, down5, down6, across, across2, across3, across4, across5, across6)
+	var neutral float32
+	neutral = kernel.Select((mode == 0), (-kernel.Inf[float32]()), float32(0))
+	var index int
+	index = (g_Index * t18)
+	for ; index < min(((g_Index+1)*t18), t17); index = (index + 1) {
+		var at int
+		var at2 int
+		var at3 int
+		var at4 int
+		var at5 int
+		at, at2, at3, at4, at5 = accel_tile(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, index)
+		accel_fillStage_f16_f32(g_Index, g_Count, stage[:], x, t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, at, neutral)
+		var rounds int
+		rounds = at4
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var first int
+			first = 0
+			for ; first < at5; first = (first + 16) {
+				for item := range 16 {
+					var result float32
+					result = neutral
+					var rounds2 int
+					rounds2 = tapsY
+					var round2 int
+					for ; round2 < rounds2; round2 = (round2 + 1) {
+						var tapY int
+						tapY = round2
+						var rounds3 int
+						rounds3 = tapsX
+						var round3 int
+						for ; round3 < rounds3; round3 = (round3 + 1) {
+							var tapX int
+							tapX = round3
+							var value float32
+							value = stage[accel_tap(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, row, (first+item), tapY, tapX)]
+							result = kernel.Select((mode == 0), max(result, value), (result + value))
+						}
+					}
+					if mode != 0 {
+						result = float32(result / float32((accel_counted(t, t2, t3, t4, t5, t6, int32((at2+row)), mode) * accel_counted(t7, t8, t9, t10, t11, t12, (int32((at3+first))+int32(item)), mode))))
+					}
+					if int32(item) < int32((at5 - first)) {
+						out[accel_result(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, row, (first+item))] = dtype.ToFloat16(result)
+					}
+				}
+			}
+		}
+	}
+}
+
+func accel_PoolTiles_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, mode int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	var stage [4096]float32
+	var down int
+	var down2 int
+	var down3 int
+	var down4 int
+	var down5 int
+	var down6 int
+	down, down2, down3, down4, down5, down6 = accel_kernels_SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
+	var across int
+	var across2 int
+	var across3 int
+	var across4 int
+	var across5 int
+	var across6 int
+	across, across2, across3, across4, across5, across6 = accel_kernels_SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
+	var t int
+	var t2 int
+	var t3 int
+	var t4 int
+	var t5 int
+	var t6 int
+	var t7 int
+	var t8 int
+	var t9 int
+	var t10 int
+	var t11 int
+	var t12 int
+	var t13 int
+	var t14 int
+	var t15 int
+	var t16 int
+	var t17 int
+	var t18 int
+	t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18 = accel_TilingOf(len(out), down, down2, down3, down4, down5, down6, across, across2, across3, across4, across5, across6)
+	var neutral float32
+	neutral = kernel.Select((mode == 0), (-kernel.Inf[float32]()), float32(0))
+	var index int
+	index = (g_Index * t18)
+	for ; index < min(((g_Index+1)*t18), t17); index = (index + 1) {
+		var at int
+		var at2 int
+		var at3 int
+		var at4 int
+		var at5 int
+		at, at2, at3, at4, at5 = accel_tile(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, index)
+		accel_fillStage_bf16_f32(g_Index, g_Count, stage[:], x, t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, at, neutral)
+		var rounds int
+		rounds = at4
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var row int
+			row = round
+			var first int
+			first = 0
+			for ; first < at5; first = (first + 16) {
+				for item := range 16 {
+					var result float32
+					result = neutral
+					var rounds2 int
+					rounds2 = tapsY
+					var round2 int
+					for ; round2 < rounds2; round2 = (round2 + 1) {
+						var tapY int
+						tapY = round2
+						var rounds3 int
+						rounds3 = tapsX
+						var round3 int
+						for ; round3 < rounds3; round3 = (round3 + 1) {
+							var tapX int
+							tapX = round3
+							var value float32
+							value = stage[accel_tap(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, row, (first+item), tapY, tapX)]
+							result = kernel.Select((mode == 0), max(result, value), (result + value))
+						}
+					}
+					if mode != 0 {
+						result = float32(result / float32((accel_counted(t, t2, t3, t4, t5, t6, int32((at2+row)), mode) * accel_counted(t7, t8, t9, t10, t11, t12, (int32((at3+first))+int32(item)), mode))))
+					}
+					if int32(item) < int32((at5 - first)) {
+						out[accel_result(t, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, t13, t14, t15, t16, t17, t18, at, at2, at3, at4, at5, row, (first+item))] = dtype.ToBFloat16(result)
+					}
+				}
+			}
 		}
 	}
 }

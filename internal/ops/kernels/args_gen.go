@@ -991,6 +991,89 @@ func GELUTanhBackwardArgsOf[Arg any](args []Arg) GELUTanhBackwardArgs[*Arg] {
 	return GELUTanhBackwardArgs[*Arg]{&args[0], &args[1], &args[2]}
 }
 
+// Conv2DArgs are the arguments of [Conv2D].
+type Conv2DArgs[Arg any] struct {
+	Out       Arg
+	X         Arg
+	Weight    Arg
+	Bias      Arg
+	Groups    int
+	Inputs    int
+	Outputs   int
+	Height    int
+	StepsY    int
+	TapsY     int
+	StrideY   int
+	PaddingY  int
+	DilationY int
+	Width     int
+	StepsX    int
+	TapsX     int
+	StrideX   int
+	PaddingX  int
+	DilationX int
+}
+
+// List returns them in the order of a launch.
+func (a *Conv2DArgs[Arg]) List(value func(int) Arg) [19]Arg {
+	return [...]Arg{a.Out, a.X, a.Weight, a.Bias, value(a.Groups), value(a.Inputs), value(a.Outputs), value(a.Height), value(a.StepsY), value(a.TapsY), value(a.StrideY), value(a.PaddingY), value(a.DilationY), value(a.Width), value(a.StepsX), value(a.TapsX), value(a.StrideX), value(a.PaddingX), value(a.DilationX)}
+}
+
+// Conv2DArgsOf names the arguments of a call.
+func Conv2DArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) Conv2DArgs[*Arg] {
+	return Conv2DArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16])), int(bits(&args[17])), int(bits(&args[18]))}
+}
+
+// Pool2DArgs are the arguments of [Pool2D].
+type Pool2DArgs[Arg any] struct {
+	Out       Arg
+	X         Arg
+	Mode      int
+	Height    int
+	StepsY    int
+	TapsY     int
+	StrideY   int
+	PaddingY  int
+	DilationY int
+	Width     int
+	StepsX    int
+	TapsX     int
+	StrideX   int
+	PaddingX  int
+	DilationX int
+}
+
+// List returns them in the order of a launch.
+func (a *Pool2DArgs[Arg]) List(value func(int) Arg) [15]Arg {
+	return [...]Arg{a.Out, a.X, value(a.Mode), value(a.Height), value(a.StepsY), value(a.TapsY), value(a.StrideY), value(a.PaddingY), value(a.DilationY), value(a.Width), value(a.StepsX), value(a.TapsX), value(a.StrideX), value(a.PaddingX), value(a.DilationX)}
+}
+
+// Pool2DArgsOf names the arguments of a call.
+func Pool2DArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) Pool2DArgs[*Arg] {
+	return Pool2DArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14]))}
+}
+
+// BatchNormArgs are the arguments of [BatchNorm].
+type BatchNormArgs[Arg any] struct {
+	Result   Arg
+	X        Arg
+	Mean     Arg
+	Variance Arg
+	Weight   Arg
+	Bias     Arg
+	Epsilon  Arg
+}
+
+// List returns them in the order of a launch.
+func (a *BatchNormArgs[Arg]) List() [7]Arg {
+	return [...]Arg{a.Result, a.X, a.Mean, a.Variance, a.Weight, a.Bias, a.Epsilon}
+}
+
+// BatchNormArgsOf names the arguments of a call.
+func BatchNormArgsOf[Arg any](args []Arg) BatchNormArgs[*Arg] {
+	return BatchNormArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], &args[6]}
+}
+
 // ArangeArgs are the arguments of [Arange].
 type ArangeArgs[Arg any] struct {
 	Result Arg

@@ -2993,6 +2993,228 @@ var GELUTanhBackwardKernel = kernel.Family{
 	}),
 }
 
+// Conv2DKernel is [Conv2D], ready to launch.
+var Conv2DKernel = kernel.Family{
+	kernel.DefineV2("Conv2D 64 f64;out f64 slice w;x f64 slice r;weight f64 slice r;bias f64 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Conv2D_f64_f64 21 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 weight 1 2 0 1 bias 1 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 1 phase 64 item 64 0 0 1 18 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var plane 64 0 0 1 = 1 1 64 plane 1 6 64 / 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 1 64 plane 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 1 64 plane 1 64 outputs 1 64 inputs var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY 1 64 strideY 1 64 paddingY 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 stepsX 1 64 strideX 1 64 paddingX var sum 1 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 8 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var row 64 0 0 1 = 1 1 64 row 1 6 64 + 2 1 64 top 6 64 * 2 1 64 tapY 1 64 dilationY var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var value 1 0 0 1 var col 64 0 0 1 = 1 1 64 col 1 6 64 + 2 1 64 left 6 64 * 2 1 64 tapX 1 64 dilationX if 6 8 && 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 64 row 0 64 0 6 8 < 2 1 64 row 1 64 height 6 8 >= 2 1 64 col 0 64 0 6 8 < 2 1 64 col 1 64 width 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 height 1 64 row 1 64 width 1 64 col 0 = 1 1 1 sum 1 6 1 + 2 1 1 sum 6 1 * 2 1 1 value 3 1 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 tapsY 1 64 tapY 1 64 tapsX 1 64 tapX if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 bias 1 1 64 channel 0 = 1 3 1 out 1 1 64 at 1 1 1 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[float64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		for i := range n {
+			accel_Conv2D_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18)
+		}
+	}),
+	kernel.DefineV2("Conv2D 64 f32;out f32 slice w;x f32 slice r;weight f32 slice r;bias f32 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Conv2D_f32_f32 21 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 weight 2 2 0 1 bias 2 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 1 phase 64 item 64 0 0 1 18 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var plane 64 0 0 1 = 1 1 64 plane 1 6 64 / 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 1 64 plane 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 1 64 plane 1 64 outputs 1 64 inputs var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY 1 64 strideY 1 64 paddingY 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 stepsX 1 64 strideX 1 64 paddingX var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 8 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var row 64 0 0 1 = 1 1 64 row 1 6 64 + 2 1 64 top 6 64 * 2 1 64 tapY 1 64 dilationY var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var value 2 0 0 1 var col 64 0 0 1 = 1 1 64 col 1 6 64 + 2 1 64 left 6 64 * 2 1 64 tapX 1 64 dilationX if 6 8 && 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 64 row 0 64 0 6 8 < 2 1 64 row 1 64 height 6 8 >= 2 1 64 col 0 64 0 6 8 < 2 1 64 col 1 64 width 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 height 1 64 row 1 64 width 1 64 col 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 3 2 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 tapsY 1 64 tapY 1 64 tapsX 1 64 tapX if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 3 2 bias 1 1 64 channel 0 = 1 3 2 out 1 1 64 at 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[float32](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		for i := range n {
+			accel_Conv2D_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18)
+		}
+	}),
+	kernel.DefineV2("Conv2D 64 f16;out f16 slice w;x f16 slice r;weight f16 slice r;bias f16 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Conv2D_f16_f32 21 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 weight 3 2 0 1 bias 3 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 1 phase 64 item 64 0 0 1 18 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var plane 64 0 0 1 = 1 1 64 plane 1 6 64 / 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 1 64 plane 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 1 64 plane 1 64 outputs 1 64 inputs var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY 1 64 strideY 1 64 paddingY 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 stepsX 1 64 strideX 1 64 paddingX var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 8 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var row 64 0 0 1 = 1 1 64 row 1 6 64 + 2 1 64 top 6 64 * 2 1 64 tapY 1 64 dilationY var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var value 2 0 0 1 var col 64 0 0 1 = 1 1 64 col 1 6 64 + 2 1 64 left 6 64 * 2 1 64 tapX 1 64 dilationX if 6 8 && 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 64 row 0 64 0 6 8 < 2 1 64 row 1 64 height 6 8 >= 2 1 64 col 0 64 0 6 8 < 2 1 64 col 1 64 width 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 height 1 64 row 1 64 width 1 64 col 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 3 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 tapsY 1 64 tapY 1 64 tapsX 1 64 tapX if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 3 bias 1 1 64 channel 0 = 1 3 3 out 1 1 64 at 1 7 3 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[dtype.Float16](f, 2)
+		a3 := kernel.SliceAt[dtype.Float16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		for i := range n {
+			accel_Conv2D_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18)
+		}
+	}),
+	kernel.DefineV2("Conv2D 64 bf16;out bf16 slice w;x bf16 slice r;weight bf16 slice r;bias bf16 slice r;groups i64 uniform -;inputs i64 uniform -;outputs i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Conv2D_bf16_f32 21 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 weight 4 2 0 1 bias 4 2 0 1 groups 64 0 0 1 inputs 64 0 0 1 outputs 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 1 phase 64 item 64 0 0 1 18 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var plane 64 0 0 1 = 1 1 64 plane 1 6 64 / 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY var channel 64 0 0 1 var first 64 0 0 1 = 2 1 64 channel 1 64 first 2 6 64 % 2 1 64 plane 6 64 * 2 1 64 groups 1 64 outputs 6 64 * 2 6 64 / 2 1 64 plane 1 64 outputs 1 64 inputs var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY 1 64 strideY 1 64 paddingY 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 stepsX 1 64 strideX 1 64 paddingX var sum 2 0 0 1 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 inputs var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var input 64 0 0 1 = 1 1 64 input 1 1 64 round var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 tapsY var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 8 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 round2 var row 64 0 0 1 = 1 1 64 row 1 6 64 + 2 1 64 top 6 64 * 2 1 64 tapY 1 64 dilationY var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 tapsX var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 7 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 round3 var value 2 0 0 1 var col 64 0 0 1 = 1 1 64 col 1 6 64 + 2 1 64 left 6 64 * 2 1 64 tapX 1 64 dilationX if 6 8 && 2 6 8 && 2 6 8 && 2 6 8 >= 2 1 64 row 0 64 0 6 8 < 2 1 64 row 1 64 height 6 8 >= 2 1 64 col 0 64 0 6 8 < 2 1 64 col 1 64 width 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 + 2 1 64 first 1 64 input 1 64 height 1 64 row 1 64 width 1 64 col 0 = 1 1 2 sum 1 6 2 + 2 1 2 sum 6 2 * 2 1 2 value 7 2 1 3 4 weight 1 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 channel 1 64 inputs 1 64 input 1 64 tapsY 1 64 tapY 1 64 tapsX 1 64 tapX if 6 8 > 2 4 64 bias 0 64 0 1 = 1 1 2 sum 1 6 2 + 2 1 2 sum 7 2 1 3 4 bias 1 1 64 channel 0 = 1 3 4 out 1 1 64 at 1 7 4 1 1 2 sum", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[dtype.BFloat16](f, 2)
+		a3 := kernel.SliceAt[dtype.BFloat16](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		a15 := kernel.UniformAt[int](f, 15)
+		a16 := kernel.UniformAt[int](f, 16)
+		a17 := kernel.UniformAt[int](f, 17)
+		a18 := kernel.UniformAt[int](f, 18)
+		for i := range n {
+			accel_Conv2D_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18)
+		}
+	}),
+}
+
+// Pool2DKernel is [Pool2D], ready to launch.
+var Pool2DKernel = kernel.Family{
+	kernel.DefineV2("Pool2D 64 f64;out f64 slice w;x f64 slice r;mode i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Pool2D_f64_f64 17 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 mode 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 1 phase 64 item 64 0 0 1 23 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var plane 64 0 0 1 = 1 1 64 plane 1 6 64 / 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY 1 64 strideY 1 64 paddingY 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 stepsX 1 64 strideX 1 64 paddingX var beginY 64 0 0 1 var endY 64 0 0 1 = 2 1 64 beginY 1 64 endY 2 9 64 accel_tapsBefore 4 position 64 0 0 1 start 64 0 0 1 taps 64 0 0 1 dilation 64 0 0 1 1 64 1 return 1 8 64 min 2 6 64 / 2 6 64 - 2 6 64 + 2 8 64 max 2 6 64 - 2 1 64 position 1 64 start 0 64 0 1 64 dilation 0 64 1 1 64 dilation 1 64 taps 4 0 64 0 1 64 top 1 64 tapsY 1 64 dilationY 9 64 accel_tapsBefore 4 1 64 height 1 64 top 1 64 tapsY 1 64 dilationY var beginX 64 0 0 1 var endX 64 0 0 1 = 2 1 64 beginX 1 64 endX 2 9 64 accel_tapsBefore 4 0 64 0 1 64 left 1 64 tapsX 1 64 dilationX 9 64 accel_tapsBefore 4 1 64 width 1 64 left 1 64 tapsX 1 64 dilationX var result 1 0 0 1 = 1 1 1 result 1 8 1 Select 3 6 8 == 2 1 64 mode 0 64 0 5 1 - 1 8 1 Inf 0 0 1 0 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 beginY for 6 8 < 2 1 64 tapY 1 64 endY = 1 1 64 tapY 1 6 64 + 2 1 64 tapY 0 64 1 3 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 beginX for 6 8 < 2 1 64 tapX 1 64 endX = 1 1 64 tapX 1 6 64 + 2 1 64 tapX 0 64 1 3 var value 1 0 0 1 = 1 1 1 value 1 3 1 x 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 height 1 64 top 6 64 * 2 1 64 tapY 1 64 dilationY 1 64 width 1 64 left 6 64 * 2 1 64 tapX 1 64 dilationX = 1 1 1 result 1 8 1 Select 3 6 8 == 2 1 64 mode 0 64 0 8 1 max 2 1 1 result 1 1 value 6 1 + 2 1 1 result 1 1 value var value2 64 0 0 1 = 1 1 64 value2 1 1 64 mode switch 2 6 8 == 2 1 64 value2 0 64 1 1 = 1 1 1 result 1 6 1 / 2 1 1 result 7 1 1 6 64 * 2 9 64 accel_tapsBefore 4 6 64 + 2 1 64 height 1 64 paddingY 1 64 top 1 64 tapsY 1 64 dilationY 9 64 accel_tapsBefore 4 6 64 + 2 1 64 width 1 64 paddingX 1 64 left 1 64 tapsX 1 64 dilationX 6 8 == 2 1 64 value2 0 64 2 1 = 1 1 1 result 1 6 1 / 2 1 1 result 7 1 1 6 64 * 2 6 64 - 2 1 64 endY 1 64 beginY 6 64 - 2 1 64 endX 1 64 beginX 0 = 1 3 1 out 1 1 64 at 1 1 1 result", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		for i := range n {
+			accel_Pool2D_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+	kernel.DefineV2("Pool2D 64 f32;out f32 slice w;x f32 slice r;mode i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Pool2D_f32_f32 17 g_Index 64 0 0 1 g_Count 64 0 0 0 out 2 2 0 2 x 2 2 0 1 mode 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 1 phase 64 item 64 0 0 1 23 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var plane 64 0 0 1 = 1 1 64 plane 1 6 64 / 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY 1 64 strideY 1 64 paddingY 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 stepsX 1 64 strideX 1 64 paddingX var beginY 64 0 0 1 var endY 64 0 0 1 = 2 1 64 beginY 1 64 endY 2 9 64 accel_tapsBefore 4 position 64 0 0 1 start 64 0 0 1 taps 64 0 0 1 dilation 64 0 0 1 1 64 1 return 1 8 64 min 2 6 64 / 2 6 64 - 2 6 64 + 2 8 64 max 2 6 64 - 2 1 64 position 1 64 start 0 64 0 1 64 dilation 0 64 1 1 64 dilation 1 64 taps 4 0 64 0 1 64 top 1 64 tapsY 1 64 dilationY 9 64 accel_tapsBefore 4 1 64 height 1 64 top 1 64 tapsY 1 64 dilationY var beginX 64 0 0 1 var endX 64 0 0 1 = 2 1 64 beginX 1 64 endX 2 9 64 accel_tapsBefore 4 0 64 0 1 64 left 1 64 tapsX 1 64 dilationX 9 64 accel_tapsBefore 4 1 64 width 1 64 left 1 64 tapsX 1 64 dilationX var result 2 0 0 1 = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 5 2 - 1 8 2 Inf 0 0 2 0 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 beginY for 6 8 < 2 1 64 tapY 1 64 endY = 1 1 64 tapY 1 6 64 + 2 1 64 tapY 0 64 1 3 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 beginX for 6 8 < 2 1 64 tapX 1 64 endX = 1 1 64 tapX 1 6 64 + 2 1 64 tapX 0 64 1 3 var value 2 0 0 1 = 1 1 2 value 1 3 2 x 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 height 1 64 top 6 64 * 2 1 64 tapY 1 64 dilationY 1 64 width 1 64 left 6 64 * 2 1 64 tapX 1 64 dilationX = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 8 2 max 2 1 2 result 1 2 value 6 2 + 2 1 2 result 1 2 value var value2 64 0 0 1 = 1 1 64 value2 1 1 64 mode switch 2 6 8 == 2 1 64 value2 0 64 1 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 64 * 2 9 64 accel_tapsBefore 4 6 64 + 2 1 64 height 1 64 paddingY 1 64 top 1 64 tapsY 1 64 dilationY 9 64 accel_tapsBefore 4 6 64 + 2 1 64 width 1 64 paddingX 1 64 left 1 64 tapsX 1 64 dilationX 6 8 == 2 1 64 value2 0 64 2 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 64 * 2 6 64 - 2 1 64 endY 1 64 beginY 6 64 - 2 1 64 endX 1 64 beginX 0 = 1 3 2 out 1 1 64 at 1 1 2 result", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		for i := range n {
+			accel_Pool2D_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+	kernel.DefineV2("Pool2D 64 f16;out f16 slice w;x f16 slice r;mode i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Pool2D_f16_f32 17 g_Index 64 0 0 1 g_Count 64 0 0 0 out 3 2 0 2 x 3 2 0 1 mode 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 1 phase 64 item 64 0 0 1 23 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var plane 64 0 0 1 = 1 1 64 plane 1 6 64 / 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY 1 64 strideY 1 64 paddingY 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 stepsX 1 64 strideX 1 64 paddingX var beginY 64 0 0 1 var endY 64 0 0 1 = 2 1 64 beginY 1 64 endY 2 9 64 accel_tapsBefore 4 position 64 0 0 1 start 64 0 0 1 taps 64 0 0 1 dilation 64 0 0 1 1 64 1 return 1 8 64 min 2 6 64 / 2 6 64 - 2 6 64 + 2 8 64 max 2 6 64 - 2 1 64 position 1 64 start 0 64 0 1 64 dilation 0 64 1 1 64 dilation 1 64 taps 4 0 64 0 1 64 top 1 64 tapsY 1 64 dilationY 9 64 accel_tapsBefore 4 1 64 height 1 64 top 1 64 tapsY 1 64 dilationY var beginX 64 0 0 1 var endX 64 0 0 1 = 2 1 64 beginX 1 64 endX 2 9 64 accel_tapsBefore 4 0 64 0 1 64 left 1 64 tapsX 1 64 dilationX 9 64 accel_tapsBefore 4 1 64 width 1 64 left 1 64 tapsX 1 64 dilationX var result 2 0 0 1 = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 5 2 - 1 8 2 Inf 0 0 2 0 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 beginY for 6 8 < 2 1 64 tapY 1 64 endY = 1 1 64 tapY 1 6 64 + 2 1 64 tapY 0 64 1 3 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 beginX for 6 8 < 2 1 64 tapX 1 64 endX = 1 1 64 tapX 1 6 64 + 2 1 64 tapX 0 64 1 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 height 1 64 top 6 64 * 2 1 64 tapY 1 64 dilationY 1 64 width 1 64 left 6 64 * 2 1 64 tapX 1 64 dilationX = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 8 2 max 2 1 2 result 1 2 value 6 2 + 2 1 2 result 1 2 value var value2 64 0 0 1 = 1 1 64 value2 1 1 64 mode switch 2 6 8 == 2 1 64 value2 0 64 1 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 64 * 2 9 64 accel_tapsBefore 4 6 64 + 2 1 64 height 1 64 paddingY 1 64 top 1 64 tapsY 1 64 dilationY 9 64 accel_tapsBefore 4 6 64 + 2 1 64 width 1 64 paddingX 1 64 left 1 64 tapsX 1 64 dilationX 6 8 == 2 1 64 value2 0 64 2 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 64 * 2 6 64 - 2 1 64 endY 1 64 beginY 6 64 - 2 1 64 endX 1 64 beginX 0 = 1 3 3 out 1 1 64 at 1 7 3 1 1 2 result", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		for i := range n {
+			accel_Pool2D_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+	kernel.DefineV2("Pool2D 64 bf16;out bf16 slice w;x bf16 slice r;mode i64 uniform -;height i64 uniform -;stepsY i64 uniform -;tapsY i64 uniform -;strideY i64 uniform -;paddingY i64 uniform -;dilationY i64 uniform -;width i64 uniform -;stepsX i64 uniform -;tapsX i64 uniform -;strideX i64 uniform -;paddingX i64 uniform -;dilationX i64 uniform -\n2 accel_Pool2D_bf16_f32 17 g_Index 64 0 0 1 g_Count 64 0 0 0 out 4 2 0 2 x 4 2 0 1 mode 64 0 0 1 height 64 0 0 1 stepsY 64 0 0 1 tapsY 64 0 0 1 strideY 64 0 0 1 paddingY 64 0 0 1 dilationY 64 0 0 1 width 64 0 0 1 stepsX 64 0 0 1 tapsX 64 0 0 1 strideX 64 0 0 1 paddingX 64 0 0 1 dilationX 64 0 0 1 0 1 phase 64 item 64 0 0 1 23 var at 64 0 0 1 = 1 1 64 at 1 6 64 + 2 6 64 * 2 1 64 g_Index 0 64 64 1 64 item if 6 8 >= 2 1 64 at 4 64 out 1 continue 0 var plane 64 0 0 1 = 1 1 64 plane 1 6 64 / 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY var top 64 0 0 1 var left 64 0 0 1 = 2 1 64 top 1 64 left 2 6 64 - 2 6 64 * 2 6 64 % 2 6 64 / 2 1 64 at 1 64 stepsX 1 64 stepsY 1 64 strideY 1 64 paddingY 6 64 - 2 6 64 * 2 6 64 % 2 1 64 at 1 64 stepsX 1 64 strideX 1 64 paddingX var beginY 64 0 0 1 var endY 64 0 0 1 = 2 1 64 beginY 1 64 endY 2 9 64 accel_tapsBefore 4 position 64 0 0 1 start 64 0 0 1 taps 64 0 0 1 dilation 64 0 0 1 1 64 1 return 1 8 64 min 2 6 64 / 2 6 64 - 2 6 64 + 2 8 64 max 2 6 64 - 2 1 64 position 1 64 start 0 64 0 1 64 dilation 0 64 1 1 64 dilation 1 64 taps 4 0 64 0 1 64 top 1 64 tapsY 1 64 dilationY 9 64 accel_tapsBefore 4 1 64 height 1 64 top 1 64 tapsY 1 64 dilationY var beginX 64 0 0 1 var endX 64 0 0 1 = 2 1 64 beginX 1 64 endX 2 9 64 accel_tapsBefore 4 0 64 0 1 64 left 1 64 tapsX 1 64 dilationX 9 64 accel_tapsBefore 4 1 64 width 1 64 left 1 64 tapsX 1 64 dilationX var result 2 0 0 1 = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 5 2 - 1 8 2 Inf 0 0 2 0 var tapY 64 0 0 1 = 1 1 64 tapY 1 1 64 beginY for 6 8 < 2 1 64 tapY 1 64 endY = 1 1 64 tapY 1 6 64 + 2 1 64 tapY 0 64 1 3 var tapX 64 0 0 1 = 1 1 64 tapX 1 1 64 beginX for 6 8 < 2 1 64 tapX 1 64 endX = 1 1 64 tapX 1 6 64 + 2 1 64 tapX 0 64 1 3 var value 2 0 0 1 = 1 1 2 value 1 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 6 64 * 2 6 64 + 2 6 64 + 2 6 64 * 2 1 64 plane 1 64 height 1 64 top 6 64 * 2 1 64 tapY 1 64 dilationY 1 64 width 1 64 left 6 64 * 2 1 64 tapX 1 64 dilationX = 1 1 2 result 1 8 2 Select 3 6 8 == 2 1 64 mode 0 64 0 8 2 max 2 1 2 result 1 2 value 6 2 + 2 1 2 result 1 2 value var value2 64 0 0 1 = 1 1 64 value2 1 1 64 mode switch 2 6 8 == 2 1 64 value2 0 64 1 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 64 * 2 9 64 accel_tapsBefore 4 6 64 + 2 1 64 height 1 64 paddingY 1 64 top 1 64 tapsY 1 64 dilationY 9 64 accel_tapsBefore 4 6 64 + 2 1 64 width 1 64 paddingX 1 64 left 1 64 tapsX 1 64 dilationX 6 8 == 2 1 64 value2 0 64 2 1 = 1 1 2 result 1 6 2 / 2 1 2 result 7 2 1 6 64 * 2 6 64 - 2 1 64 endY 1 64 beginY 6 64 - 2 1 64 endX 1 64 beginX 0 = 1 3 4 out 1 1 64 at 1 7 4 1 1 2 result", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.UniformAt[int](f, 2)
+		a3 := kernel.UniformAt[int](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[int](f, 5)
+		a6 := kernel.UniformAt[int](f, 6)
+		a7 := kernel.UniformAt[int](f, 7)
+		a8 := kernel.UniformAt[int](f, 8)
+		a9 := kernel.UniformAt[int](f, 9)
+		a10 := kernel.UniformAt[int](f, 10)
+		a11 := kernel.UniformAt[int](f, 11)
+		a12 := kernel.UniformAt[int](f, 12)
+		a13 := kernel.UniformAt[int](f, 13)
+		a14 := kernel.UniformAt[int](f, 14)
+		for i := range n {
+			accel_Pool2D_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14)
+		}
+	}),
+}
+
+// BatchNormKernel is [BatchNorm], ready to launch.
+var BatchNormKernel = kernel.Family{
+	kernel.DefineV2("BatchNorm 0 f64;result f64 element w;x f64 element r;mean f64 element r;variance f64 element r;weight f64 element r;bias f64 element r;epsilon f64 uniform -\n2 accel_BatchNorm_f64 6 x 1 0 0 1 mean 1 0 0 1 variance 1 0 0 1 weight 1 0 0 1 bias 1 0 0 1 epsilon 1 0 0 1 1 1 1 return 1 6 1 + 2 6 1 * 2 6 1 - 2 1 1 x 1 1 mean 6 1 / 2 1 1 weight 8 1 Sqrt 1 6 1 + 2 1 1 variance 1 1 epsilon 1 1 bias", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)[:n]
+		a1 := kernel.SliceAt[float64](f, 1)[:n]
+		a2 := kernel.SliceAt[float64](f, 2)[:n]
+		a3 := kernel.SliceAt[float64](f, 3)[:n]
+		a4 := kernel.SliceAt[float64](f, 4)[:n]
+		a5 := kernel.SliceAt[float64](f, 5)[:n]
+		a6 := kernel.UniformAt[float64](f, 6)
+		for i := range n {
+			a0[i] = accel_BatchNorm_f64(a1[i], a2[i], a3[i], a4[i], a5[i], a6)
+		}
+	}),
+	kernel.DefineV2("BatchNorm 0 f32;result f32 element w;x f32 element r;mean f32 element r;variance f32 element r;weight f32 element r;bias f32 element r;epsilon f32 uniform -\n2 accel_BatchNorm_f32 6 x 2 0 0 1 mean 2 0 0 1 variance 2 0 0 1 weight 2 0 0 1 bias 2 0 0 1 epsilon 2 0 0 1 1 2 1 return 1 6 2 + 2 6 2 * 2 6 2 - 2 1 2 x 1 2 mean 6 2 / 2 1 2 weight 8 2 Sqrt 1 6 2 + 2 1 2 variance 1 2 epsilon 1 2 bias", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)[:n]
+		a1 := kernel.SliceAt[float32](f, 1)[:n]
+		a2 := kernel.SliceAt[float32](f, 2)[:n]
+		a3 := kernel.SliceAt[float32](f, 3)[:n]
+		a4 := kernel.SliceAt[float32](f, 4)[:n]
+		a5 := kernel.SliceAt[float32](f, 5)[:n]
+		a6 := kernel.UniformAt[float32](f, 6)
+		for i := range n {
+			a0[i] = accel_BatchNorm_f32(a1[i], a2[i], a3[i], a4[i], a5[i], a6)
+		}
+	}),
+}
+
 // ArangeKernel is [Arange], ready to launch.
 var ArangeKernel = kernel.Family{
 	kernel.DefineV2("Arange 0 f64;result f64 element w;start f64 uniform -;step f64 uniform -\n2 accel_Arange_f64 3 i 64 0 0 1 start 1 0 0 1 step 1 0 0 1 1 1 1 return 1 6 1 + 2 1 1 start 6 1 * 2 7 1 1 1 64 i 1 1 step", func(f *kernel.Frame) {
@@ -5938,6 +6160,9 @@ var AllKernels = []kernel.Family{
 	GELUBackwardKernel,
 	GELUTanhKernel,
 	GELUTanhBackwardKernel,
+	Conv2DKernel,
+	Pool2DKernel,
+	BatchNormKernel,
 	ArangeKernel,
 	GatherKernel,
 	IndexSelectKernel,
@@ -8665,6 +8890,406 @@ func accel_GELUTanhBackward_f32(grad float32, x float32) float32 {
 	var slope float32
 	slope = float32(float32(1.5957692) * (float32(1) + float32(float32(0.134145)*min(float32(x*x), float32(1e+06)))))
 	return float32(grad * (s + float32(float32(float32(s*(float32(1)-s))*slope)*x)))
+}
+
+func accel_Conv2D_f64_f64(g_Index int, g_Count int, out []float64, x []float64, weight []float64, bias []float64, groups int, inputs int, outputs int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	for item := range 64 {
+		var at int
+		at = ((g_Index * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var plane int
+		plane = ((at / stepsX) / stepsY)
+		var channel int
+		var first int
+		channel, first = (plane % (groups * outputs)), ((plane / outputs) * inputs)
+		var top int
+		var left int
+		top, left = ((((at / stepsX) % stepsY) * strideY) - paddingY), (((at % stepsX) * strideX) - paddingX)
+		var sum float64
+		var rounds int
+		rounds = inputs
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var input int
+			input = round
+			var rounds2 int
+			rounds2 = tapsY
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var tapY int
+				tapY = round2
+				var row int
+				row = (top + (tapY * dilationY))
+				var rounds3 int
+				rounds3 = tapsX
+				var round3 int
+				for ; round3 < rounds3; round3 = (round3 + 1) {
+					var tapX int
+					tapX = round3
+					var value float64
+					var col int
+					col = (left + (tapX * dilationX))
+					if (((row >= 0) && (row < height)) && (col >= 0)) && (col < width) {
+						value = x[(((((first + input) * height) + row) * width) + col)]
+					}
+					sum = (sum + float64(value*weight[((((((channel*inputs)+input)*tapsY)+tapY)*tapsX)+tapX)]))
+				}
+			}
+		}
+		if len(bias) > 0 {
+			sum = (sum + bias[channel])
+		}
+		out[at] = sum
+	}
+}
+
+func accel_Conv2D_f32_f32(g_Index int, g_Count int, out []float32, x []float32, weight []float32, bias []float32, groups int, inputs int, outputs int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	for item := range 64 {
+		var at int
+		at = ((g_Index * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var plane int
+		plane = ((at / stepsX) / stepsY)
+		var channel int
+		var first int
+		channel, first = (plane % (groups * outputs)), ((plane / outputs) * inputs)
+		var top int
+		var left int
+		top, left = ((((at / stepsX) % stepsY) * strideY) - paddingY), (((at % stepsX) * strideX) - paddingX)
+		var sum float32
+		var rounds int
+		rounds = inputs
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var input int
+			input = round
+			var rounds2 int
+			rounds2 = tapsY
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var tapY int
+				tapY = round2
+				var row int
+				row = (top + (tapY * dilationY))
+				var rounds3 int
+				rounds3 = tapsX
+				var round3 int
+				for ; round3 < rounds3; round3 = (round3 + 1) {
+					var tapX int
+					tapX = round3
+					var value float32
+					var col int
+					col = (left + (tapX * dilationX))
+					if (((row >= 0) && (row < height)) && (col >= 0)) && (col < width) {
+						value = x[(((((first + input) * height) + row) * width) + col)]
+					}
+					sum = (sum + float32(value*weight[((((((channel*inputs)+input)*tapsY)+tapY)*tapsX)+tapX)]))
+				}
+			}
+		}
+		if len(bias) > 0 {
+			sum = (sum + bias[channel])
+		}
+		out[at] = sum
+	}
+}
+
+func accel_Conv2D_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, weight []dtype.Float16, bias []dtype.Float16, groups int, inputs int, outputs int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	for item := range 64 {
+		var at int
+		at = ((g_Index * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var plane int
+		plane = ((at / stepsX) / stepsY)
+		var channel int
+		var first int
+		channel, first = (plane % (groups * outputs)), ((plane / outputs) * inputs)
+		var top int
+		var left int
+		top, left = ((((at / stepsX) % stepsY) * strideY) - paddingY), (((at % stepsX) * strideX) - paddingX)
+		var sum float32
+		var rounds int
+		rounds = inputs
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var input int
+			input = round
+			var rounds2 int
+			rounds2 = tapsY
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var tapY int
+				tapY = round2
+				var row int
+				row = (top + (tapY * dilationY))
+				var rounds3 int
+				rounds3 = tapsX
+				var round3 int
+				for ; round3 < rounds3; round3 = (round3 + 1) {
+					var tapX int
+					tapX = round3
+					var value float32
+					var col int
+					col = (left + (tapX * dilationX))
+					if (((row >= 0) && (row < height)) && (col >= 0)) && (col < width) {
+						value = x[(((((first + input) * height) + row) * width) + col)].Float32()
+					}
+					sum = (sum + float32(value*weight[((((((channel*inputs)+input)*tapsY)+tapY)*tapsX)+tapX)].Float32()))
+				}
+			}
+		}
+		if len(bias) > 0 {
+			sum = (sum + bias[channel].Float32())
+		}
+		out[at] = dtype.ToFloat16(sum)
+	}
+}
+
+func accel_Conv2D_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, weight []dtype.BFloat16, bias []dtype.BFloat16, groups int, inputs int, outputs int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	for item := range 64 {
+		var at int
+		at = ((g_Index * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var plane int
+		plane = ((at / stepsX) / stepsY)
+		var channel int
+		var first int
+		channel, first = (plane % (groups * outputs)), ((plane / outputs) * inputs)
+		var top int
+		var left int
+		top, left = ((((at / stepsX) % stepsY) * strideY) - paddingY), (((at % stepsX) * strideX) - paddingX)
+		var sum float32
+		var rounds int
+		rounds = inputs
+		var round int
+		for ; round < rounds; round = (round + 1) {
+			var input int
+			input = round
+			var rounds2 int
+			rounds2 = tapsY
+			var round2 int
+			for ; round2 < rounds2; round2 = (round2 + 1) {
+				var tapY int
+				tapY = round2
+				var row int
+				row = (top + (tapY * dilationY))
+				var rounds3 int
+				rounds3 = tapsX
+				var round3 int
+				for ; round3 < rounds3; round3 = (round3 + 1) {
+					var tapX int
+					tapX = round3
+					var value float32
+					var col int
+					col = (left + (tapX * dilationX))
+					if (((row >= 0) && (row < height)) && (col >= 0)) && (col < width) {
+						value = x[(((((first + input) * height) + row) * width) + col)].Float32()
+					}
+					sum = (sum + float32(value*weight[((((((channel*inputs)+input)*tapsY)+tapY)*tapsX)+tapX)].Float32()))
+				}
+			}
+		}
+		if len(bias) > 0 {
+			sum = (sum + bias[channel].Float32())
+		}
+		out[at] = dtype.ToBFloat16(sum)
+	}
+}
+
+func accel_tapsBefore(position int, start int, taps int, dilation int) int {
+	return min((((max((position-start), 0) + dilation) - 1) / dilation), taps)
+}
+
+func accel_Pool2D_f64_f64(g_Index int, g_Count int, out []float64, x []float64, mode int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	for item := range 64 {
+		var at int
+		at = ((g_Index * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var plane int
+		plane = ((at / stepsX) / stepsY)
+		var top int
+		var left int
+		top, left = ((((at / stepsX) % stepsY) * strideY) - paddingY), (((at % stepsX) * strideX) - paddingX)
+		var beginY int
+		var endY int
+		beginY, endY = accel_tapsBefore(0, top, tapsY, dilationY), accel_tapsBefore(height, top, tapsY, dilationY)
+		var beginX int
+		var endX int
+		beginX, endX = accel_tapsBefore(0, left, tapsX, dilationX), accel_tapsBefore(width, left, tapsX, dilationX)
+		var result float64
+		result = kernel.Select((mode == 0), (-kernel.Inf[float64]()), float64(0))
+		var tapY int
+		tapY = beginY
+		for ; tapY < endY; tapY = (tapY + 1) {
+			var tapX int
+			tapX = beginX
+			for ; tapX < endX; tapX = (tapX + 1) {
+				var value float64
+				value = x[((((((plane * height) + top) + (tapY * dilationY)) * width) + left) + (tapX * dilationX))]
+				result = kernel.Select((mode == 0), max(result, value), (result + value))
+			}
+		}
+		var value2 int
+		value2 = mode
+		switch {
+		case (value2 == 1):
+			result = float64(result / float64((accel_tapsBefore((height+paddingY), top, tapsY, dilationY) * accel_tapsBefore((width+paddingX), left, tapsX, dilationX))))
+		case (value2 == 2):
+			result = float64(result / float64(((endY - beginY) * (endX - beginX))))
+		default:
+		}
+		out[at] = result
+	}
+}
+
+func accel_Pool2D_f32_f32(g_Index int, g_Count int, out []float32, x []float32, mode int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	for item := range 64 {
+		var at int
+		at = ((g_Index * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var plane int
+		plane = ((at / stepsX) / stepsY)
+		var top int
+		var left int
+		top, left = ((((at / stepsX) % stepsY) * strideY) - paddingY), (((at % stepsX) * strideX) - paddingX)
+		var beginY int
+		var endY int
+		beginY, endY = accel_tapsBefore(0, top, tapsY, dilationY), accel_tapsBefore(height, top, tapsY, dilationY)
+		var beginX int
+		var endX int
+		beginX, endX = accel_tapsBefore(0, left, tapsX, dilationX), accel_tapsBefore(width, left, tapsX, dilationX)
+		var result float32
+		result = kernel.Select((mode == 0), (-kernel.Inf[float32]()), float32(0))
+		var tapY int
+		tapY = beginY
+		for ; tapY < endY; tapY = (tapY + 1) {
+			var tapX int
+			tapX = beginX
+			for ; tapX < endX; tapX = (tapX + 1) {
+				var value float32
+				value = x[((((((plane * height) + top) + (tapY * dilationY)) * width) + left) + (tapX * dilationX))]
+				result = kernel.Select((mode == 0), max(result, value), (result + value))
+			}
+		}
+		var value2 int
+		value2 = mode
+		switch {
+		case (value2 == 1):
+			result = float32(result / float32((accel_tapsBefore((height+paddingY), top, tapsY, dilationY) * accel_tapsBefore((width+paddingX), left, tapsX, dilationX))))
+		case (value2 == 2):
+			result = float32(result / float32(((endY - beginY) * (endX - beginX))))
+		default:
+		}
+		out[at] = result
+	}
+}
+
+func accel_Pool2D_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, mode int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	for item := range 64 {
+		var at int
+		at = ((g_Index * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var plane int
+		plane = ((at / stepsX) / stepsY)
+		var top int
+		var left int
+		top, left = ((((at / stepsX) % stepsY) * strideY) - paddingY), (((at % stepsX) * strideX) - paddingX)
+		var beginY int
+		var endY int
+		beginY, endY = accel_tapsBefore(0, top, tapsY, dilationY), accel_tapsBefore(height, top, tapsY, dilationY)
+		var beginX int
+		var endX int
+		beginX, endX = accel_tapsBefore(0, left, tapsX, dilationX), accel_tapsBefore(width, left, tapsX, dilationX)
+		var result float32
+		result = kernel.Select((mode == 0), (-kernel.Inf[float32]()), float32(0))
+		var tapY int
+		tapY = beginY
+		for ; tapY < endY; tapY = (tapY + 1) {
+			var tapX int
+			tapX = beginX
+			for ; tapX < endX; tapX = (tapX + 1) {
+				var value float32
+				value = x[((((((plane * height) + top) + (tapY * dilationY)) * width) + left) + (tapX * dilationX))].Float32()
+				result = kernel.Select((mode == 0), max(result, value), (result + value))
+			}
+		}
+		var value2 int
+		value2 = mode
+		switch {
+		case (value2 == 1):
+			result = float32(result / float32((accel_tapsBefore((height+paddingY), top, tapsY, dilationY) * accel_tapsBefore((width+paddingX), left, tapsX, dilationX))))
+		case (value2 == 2):
+			result = float32(result / float32(((endY - beginY) * (endX - beginX))))
+		default:
+		}
+		out[at] = dtype.ToFloat16(result)
+	}
+}
+
+func accel_Pool2D_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, mode int, height int, stepsY int, tapsY int, strideY int, paddingY int, dilationY int, width int, stepsX int, tapsX int, strideX int, paddingX int, dilationX int) {
+	for item := range 64 {
+		var at int
+		at = ((g_Index * 64) + item)
+		if at >= len(out) {
+			continue
+		}
+		var plane int
+		plane = ((at / stepsX) / stepsY)
+		var top int
+		var left int
+		top, left = ((((at / stepsX) % stepsY) * strideY) - paddingY), (((at % stepsX) * strideX) - paddingX)
+		var beginY int
+		var endY int
+		beginY, endY = accel_tapsBefore(0, top, tapsY, dilationY), accel_tapsBefore(height, top, tapsY, dilationY)
+		var beginX int
+		var endX int
+		beginX, endX = accel_tapsBefore(0, left, tapsX, dilationX), accel_tapsBefore(width, left, tapsX, dilationX)
+		var result float32
+		result = kernel.Select((mode == 0), (-kernel.Inf[float32]()), float32(0))
+		var tapY int
+		tapY = beginY
+		for ; tapY < endY; tapY = (tapY + 1) {
+			var tapX int
+			tapX = beginX
+			for ; tapX < endX; tapX = (tapX + 1) {
+				var value float32
+				value = x[((((((plane * height) + top) + (tapY * dilationY)) * width) + left) + (tapX * dilationX))].Float32()
+				result = kernel.Select((mode == 0), max(result, value), (result + value))
+			}
+		}
+		var value2 int
+		value2 = mode
+		switch {
+		case (value2 == 1):
+			result = float32(result / float32((accel_tapsBefore((height+paddingY), top, tapsY, dilationY) * accel_tapsBefore((width+paddingX), left, tapsX, dilationX))))
+		case (value2 == 2):
+			result = float32(result / float32(((endY - beginY) * (endX - beginX))))
+		default:
+		}
+		out[at] = dtype.ToBFloat16(result)
+	}
+}
+
+func accel_BatchNorm_f64(x float64, mean float64, variance float64, weight float64, bias float64, epsilon float64) float64 {
+	return (float64((x-mean)*float64(weight/kernel.Sqrt((variance+epsilon)))) + bias)
+}
+
+func accel_BatchNorm_f32(x float32, mean float32, variance float32, weight float32, bias float32, epsilon float32) float32 {
+	return (float32((x-mean)*float32(weight/kernel.Sqrt((variance+epsilon)))) + bias)
 }
 
 func accel_Arange_f64(i int, start float64, step float64) float64 {

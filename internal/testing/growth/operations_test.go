@@ -153,6 +153,12 @@ var operationCases = []growthCase{
 	operation("matmul/weights_broadcast_over_a_batch/k", 1000, streaming, func(t *scope, in *inputs, n int) {
 		t.MatMul(in.f32(16, 2, 1, n), in.f32(1, 2, n, 64))
 	}),
+	operation("conv2d/width", 200, linear, func(t *scope, in *inputs, n int) {
+		t.Conv2D(in.f32(1, 8, 16, n), in.f32(16, 8, 3, 3), nil, tensor.Conv2DOptions{})
+	}),
+	operation("conv2d/dilation_and_padding", 20000, constant, func(t *scope, in *inputs, n int) {
+		t.Conv2D(in.f32(1, 16, 32, 32), in.f32(16, 16, 3, 3), nil, tensor.Conv2DOptions{Dilation: [2]int{n, n}, Padding: [2]int{n, n}})
+	}),
 	operation("conv1d/length", 5000, linear, func(t *scope, in *inputs, n int) {
 		t.Conv1D(in.f32(1, 16, n), in.f32(16, 16, 3), nil, tensor.ConvOptions{})
 	}),

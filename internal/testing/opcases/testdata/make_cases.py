@@ -442,6 +442,61 @@ def extreme_cases() -> None:
     extreme_norm_cases("nearly-flat", nearly_flat, 0)
 
 
+def image_cases() -> None:
+    def keywords(options: dict[str, object]) -> dict[str, object]:
+        return {"ceil_mode" if key == "Ceil" else key.lower(): value for key, value in options.items()}
+
+    def conv(x: Tensor, weight: Tensor, bias: Tensor | None, options: dict[str, object]) -> Tensor:
+        return F.conv2d(x, weight, bias, **keywords(options))
+
+    def max_pool(x: Tensor, size: list[int], options: dict[str, object]) -> Tensor:
+        return F.max_pool2d(x, size, **keywords(options))
+
+    def avg_pool(x: Tensor, size: list[int], options: dict[str, object]) -> Tensor:
+        named = keywords(options)
+        return F.avg_pool2d(x, size, count_include_pad=not named.pop("excludepadding", False), **named)
+
+    def batch_norm(x: Tensor, mean: Tensor, variance: Tensor, weight: Tensor | None, bias: Tensor | None, epsilon: float) -> Tensor:
+        return F.batch_norm(x, mean, variance, weight, bias, eps=epsilon)
+
+    def unit(dtype: torch.dtype, *shape: int, seed: int = 0) -> Input:
+        return random(dtype, *shape, seed=seed, low=-1, high=1)
+
+    def statistics(dtype: torch.dtype) -> tuple[Input, Input]:
+        return unit(dtype, 3, seed=1), random(dtype, 3, seed=2, low=0.1)
+
+    halving = {"Stride": [2, 2], "Padding": [1, 1]}
+    for dtype in FLOATS:
+        label, x = "main" if dtype == F32 else TYPES[dtype], unit(dtype, 2, 3, 6, 7)
+        case("Conv2D", label, widened(conv), x, unit(dtype, 5, 3, 3, 3), unit(dtype, 5), {"Padding": [1, 1]})
+        case("MaxPool2D", label, widened(max_pool), x, [3, 3], halving)
+        case("AvgPool2D", label, widened(avg_pool), x, [3, 3], halving)
+        case("BatchNorm", label, widened(batch_norm), x, *statistics(dtype), unit(dtype, 3, seed=3), unit(dtype, 3, seed=4), 1e-5)
+
+    x, channels_last = unit(F32, 2, 3, 6, 7), unit(F32, 2, 5, 4, 3).transposed(1, 3)
+    specials, empty = given(special_rows(F32).value.unsqueeze(0)), unit(F32, 0, 3, 4, 4)
+    sparse = {"Stride": [2, 3], "Padding": [4, 1], "Dilation": [3, 2], "Groups": 2}
+    case("Conv2D", "options", conv, unit(F32, 1, 4, 7, 11), unit(F32, 6, 2, 2, 3), None, sparse)
+    case("Conv2D", "depthwise", conv, unit(F32, 3, 6, 7), unit(F32, 6, 1, 3, 3), unit(F32, 6), halving | {"Groups": 3})
+    case("Conv2D", "pointwise", conv, x, unit(F32, 2, 3, 1, 1), None, {})
+    case("Conv2D", "views", conv, channels_last, unit(F32, 2, 3, 2, 4).odd(), unit(F32, 4).odd(), {})
+    case("Conv2D", "empty", conv, empty, unit(F32, 2, 3, 2, 2), None, {})
+    case("Conv2D", "specials", conv, specials, unit(F32, 2, 1, 1, 2), None, {"Padding": [1, 1]})
+    for op, pool in {"MaxPool2D": max_pool, "AvgPool2D": avg_pool}.items():
+        case(op, "defaults", pool, x, [2, 3], {})
+        case(op, "ceil", pool, x, [3, 2], halving | {"Ceil": True})
+        case(op, "ceil-of-no-step", pool, x, [7, 9], {"Ceil": True})
+        case(op, "views", pool, channels_last, [2, 2], {"Stride": [1, 2]})
+        case(op, "empty", pool, empty, [2, 2], {})
+        case(op, "specials", pool, specials, [1, 3], {"Padding": [0, 1]})
+    case("MaxPool2D", "dilated", max_pool, x, [2, 3], {"Stride": [1, 2], "Padding": [1, 1], "Dilation": [3, 2], "Ceil": True})
+    case("AvgPool2D", "elements", avg_pool, x, [3, 4], halving | {"Ceil": True, "ExcludePadding": True})
+    case("BatchNorm", "matrix", batch_norm, unit(F32, 5, 3), *statistics(F32), None, None, 0.5)
+    case("BatchNorm", "views", batch_norm, channels_last, *statistics(F32), unit(F32, 6).odd(), None, 1e-5)
+    case("BatchNorm", "mixed", batch_norm, unit(torch.bfloat16, 2, 3, 5), *statistics(F32), unit(F32, 3), unit(F32, 3, seed=4), 1e-5)
+    case("BatchNorm", "empty", batch_norm, empty, *statistics(F32), None, None, 1e-5)
+
+
 def write_safetensors(path: pathlib.Path) -> None:
     header: dict[str, object] = {"__metadata__": {"torch": torch.__version__}}
     data = bytearray()
@@ -453,7 +508,7 @@ def write_safetensors(path: pathlib.Path) -> None:
     path.write_bytes(struct.pack("<Q", len(text)) + text + data)
 
 
-for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases, extreme_cases, order_cases,
+for add_cases in [elementwise_cases, reduction_cases, row_cases, index_cases, product_cases, image_cases, extreme_cases, order_cases,
                   ignored_label_cases, sized_cases]:
     add_cases()
 (HERE / "cases.jsonl").write_text("\n".join(lines) + "\n")
