@@ -14,13 +14,17 @@ import (
 // It multiplies a group's filters by blocks of a matrix that has a row for each input and tap, and a column for each
 // pixel of the result, counted on through the batches. That matrix never exists whole: unfold.go packs each block
 // straight from the images.
-type conv2D[T kernel.Float] struct{ multiplier[T] }
+type conv2D[T kernel.Float] struct {
+	multiplier[T]
+	unfolds []simd.Unfold // by the stride; each may be nil
+}
 
 func newConv2D(set *simd.Set, element dtype.DType) exec.Runner {
+	unfolds := set.Unfolds[element.Size()][:]
 	if element == dtype.F64 {
-		return &conv2D[float64]{newMultiplier64(set)}
+		return &conv2D[float64]{newMultiplier64(set), unfolds}
 	}
-	return &conv2D[float32]{newMultiplier32(set, element)}
+	return &conv2D[float32]{newMultiplier32(set, element), unfolds}
 }
 
 func (*conv2D[T]) takes(c *exec.Call) bool {
@@ -76,7 +80,7 @@ func (t *conv2D[T]) Split(c *exec.Call, threads int) int {
 }
 
 func (t *conv2D[T]) Run(w *workers.Worker, c *exec.Call, piece int) {
-	v, blocks, band := imagesOf(c), c.Count, c.Step[1]
+	v, blocks, band := unfolder{images: imagesOf(c)}, c.Count, c.Step[1]
 	bands, panels := ceilDiv(v.Outputs, band), ceilDiv(v.columns(), t.tileCols())
 	columnOf := func(block int) int {
 		return min((block*(panels/blocks)+min(block, panels%blocks))*t.tileCols(), v.columns())
@@ -90,7 +94,7 @@ func (t *conv2D[T]) Run(w *workers.Worker, c *exec.Call, piece int) {
 }
 
 // multiplyBand computes so many of a group's outputs and columns.
-func (t *conv2D[T]) multiplyBand(w *workers.Worker, v *images, group, top, left, rows, cols int) {
+func (t *conv2D[T]) multiplyBand(w *workers.Worker, v *unfolder, group, top, left, rows, cols int) {
 	channel, pixels, depth := group*v.Outputs+top, v.pixels(), v.depth()
 	resultsFrom := func(column int) operand {
 		return operand{v.Out, (column/pixels*v.Groups*v.Outputs+channel)*pixels + column%pixels, pixels, 1}
@@ -106,7 +110,7 @@ func (t *conv2D[T]) multiplyBand(w *workers.Worker, v *images, group, top, left,
 	for term := 0; term < depth; term += work.terms {
 		work.selectTerms(min(evenly, depth-term), term > 0 || hasBias)
 		for col := 0; col < cols; col += t.tileCols() {
-			work.unfoldPanel(v, group*depth+term, left+col, col)
+			t.unfoldPanel(&work, v, group*depth+term, left+col, col)
 		}
 		work.multiply(operand{v.Weight, channel*depth + term, depth, 1})
 	}

@@ -1,146 +1,181 @@
 package cpu
 
 import (
+	"math/bits"
+
+	"github.com/accel/accel/internal/host/simd"
 	"github.com/accel/accel/internal/ops/kernels"
-	"github.com/accel/accel/kernel"
 )
 
 // This file packs a panel of a [conv2D]. The rows of one tap come from the same pixels of one input after another, so
-// they are copied together.
+// they are copied together. A set of a panel's columns is a word, with a bit for each.
 
-// widestPanel is the most columns in a tile, on any instruction set.
 const widestPanel = 64
+
+func columnsOf(begin, end int) uint64 { return 1<<end - 1<<begin }
+
+// boundsOf returns the range that covers some columns.
+func boundsOf(columns uint64) (begin, end int) {
+	return bits.TrailingZeros64(columns), bits.Len64(columns)
+}
 
 // segment is the columns of a panel that lie in one row of the result.
 type segment struct {
 	col, cols int
-	image     int // where its batch starts in x
 	y, x      int // the steps of its first column
 }
 
-// segmentsOf appends those of a panel that starts at a column.
-func (v *images) segmentsOf(list []segment, column, cols int) []segment {
-	imageSize := v.Groups * v.Inputs * v.y.Length * v.x.Length
-	s := segment{image: column / v.pixels() * imageSize, y: column / v.x.Steps % v.y.Steps, x: column % v.x.Steps}
-	for s.col < cols {
+// source says where a panel's columns come from.
+type source struct {
+	segments []segment
+
+	// A run is segments that lie in x as they do in the panel, as all of an image's do if the padding keeps its width.
+	// Its offset is for the first tap, with no padding.
+	runs []simd.Piece
+}
+
+// sourceOf takes a panel's first column, and room for its lists.
+func (v *images) sourceOf(column, cols int, room source) source {
+	image, imageSize := column/v.pixels(), v.Groups*v.Inputs*v.y.Length*v.x.Length
+	for s := (segment{y: column / v.x.Steps % v.y.Steps, x: column % v.x.Steps}); s.col < cols; {
 		s.cols = min(cols-s.col, v.x.Steps-s.x)
-		list = append(list, s)
+		room.segments = append(room.segments, s)
+		offset := image*imageSize + s.y*v.y.Stride*v.x.Length + (s.x-s.col)*v.x.Stride
+		if len(room.runs) == 0 || room.runs[len(room.runs)-1].Offset != offset {
+			room.runs = append(room.runs, simd.Piece{Offset: offset})
+		}
+		room.runs[len(room.runs)-1].Columns |= columnsOf(s.col, s.col+s.cols)
 		s.col, s.y, s.x = s.col+s.cols, s.y+1, 0
 		if s.y == v.y.Steps {
-			s.image, s.y = s.image+imageSize, 0
+			image, s.y = image+1, 0
 		}
 	}
-	return list
+	return room
+}
+
+// appendPieces cuts the runs at each vector of so many lanes.
+func (src *source) appendPieces(pieces []simd.Piece, lanes, stride int) []simd.Piece {
+	for _, run := range src.runs {
+		begin, end := boundsOf(run.Columns)
+		for first := begin &^ (lanes - 1); first < end; first += lanes {
+			pieces = append(pieces, simd.Piece{Columns: run.Columns & columnsOf(first, first+lanes), First: first, Offset: run.Offset + first*stride})
+		}
+	}
+	return pieces
+}
+
+// withinRows returns the columns for which a tap meets one of the image's rows.
+func (src *source) withinRows(y *kernels.Slide, tap int) (columns uint64) {
+	for _, s := range src.segments {
+		if row := s.y*y.Stride + tap*y.Dilation - y.Padding; row >= 0 && row < y.Length {
+			columns |= columnsOf(s.col, s.col+s.cols)
+		}
+	}
+	return columns
+}
+
+// withinColumns is the same across the image.
+func (src *source) withinColumns(x *kernels.Slide, tap int) (columns uint64) {
+	left := tap*x.Dilation - x.Padding
+	firstStep, endStep := ceilDiv(max(-left, 0), x.Stride), ceilDiv(max(x.Length-left, 0), x.Stride)
+	for _, s := range src.segments {
+		if begin, end := max(firstStep-s.x, 0), min(endStep-s.x, s.cols); begin < end {
+			columns |= columnsOf(s.col+begin, s.col+end)
+		}
+	}
+	return columns
+}
+
+// unfolder packs panels. It has room for their lists, which is too large to clear for each.
+type unfolder struct {
+	images
+	segments     [widestPanel]segment
+	runs, pieces [widestPanel]simd.Piece
 }
 
 // unfoldPanel packs the panel at col, from a term and a column of the matrix. Terms are counted on through the groups.
-func (bw *blockWork[T]) unfoldPanel(v *images, term, column, col int) {
+func (t *conv2D[T]) unfoldPanel(bw *blockWork[T], u *unfolder, term, column, col int) {
 	panel, cols := bw.panel(col)
-	room := argOf(panel.data, v.X.DType)
-	if v.X.DType.IsHalf() {
-		room = argOf(bw.spare, v.X.DType)
+	element, y, x := u.X.DType, &u.y, &u.x
+	room := argOf(panel.data, element)
+	if element.IsHalf() {
+		room = argOf(bw.spare, element)
 	}
-	var list [widestPanel]segment
-	segments, taps, plane := v.segmentsOf(list[:0], column, cols), v.taps(), v.y.Length*v.x.Length
-	input, tapY, tapX := term/taps, term%taps/v.x.Taps, term%v.x.Taps
+	src := u.sourceOf(column, cols, source{u.segments[:0], u.runs[:0]})
+	var unfold simd.Unfold
+	if x.Stride < len(t.unfolds) {
+		unfold = t.unfolds[x.Stride]
+	}
+	size := element.Size()
+	pieces := src.appendPieces(u.pieces[:0], simd.UnfoldBytes/size, x.Stride)
+
+	taps, plane := u.taps(), y.Length*x.Length
+	input, tapY, tapX := term/taps, term%taps/x.Taps, term%x.Taps
+	rows, longer := bw.terms/taps, bw.terms%taps
+	var known [16]uint64 // from withinColumns, for each tap of a row that is no longer
+	down := src.withinRows(y, tapY)
 	for row := range min(taps, bw.terms) {
-		tap := tapRows[T]{
-			multiplier: bw.multiplier, width: panel.row, rows: ceilDiv(bw.terms-row, taps),
-			to:   operand{&room, row * panel.row, taps * panel.row, 1},
-			from: operand{v.X, input * plane, plane, v.x.Stride},
+		if row < x.Taps || x.Taps > len(known) {
+			known[tapX%len(known)] = src.withinColumns(x, tapX)
 		}
-		tap.unfold(segments, &v.y, &v.x, tapY, tapX)
-		if tapX++; tapX == v.x.Taps {
-			tapY, tapX = tapY+1, 0
+		valid, count := down&known[tapX%len(known)], rows
+		if row < longer {
+			count++
 		}
-		if tapY == v.y.Taps {
-			input, tapY = input+1, 0
+		to := operand{&room, row * panel.row, taps * panel.row, 1}
+		offset := input*plane + (tapY*y.Dilation-y.Padding)*x.Length + tapX*x.Dilation - x.Padding
+		if unfold != nil {
+			unfold((*byte)(to.address()), (*byte)(u.X.Data), pieces, valid, offset, to.row*size, plane*size, count)
+		} else {
+			t.copyRuns(to, operand{u.X, offset, plane, x.Stride}, src.runs, valid, count, panel.row)
+			clearColumns(to, count, columnsOf(0, cols)&^valid)
+		}
+		if tapX++; tapX == x.Taps {
+			input, tapY, tapX = input+(tapY+1)/y.Taps, (tapY+1)%y.Taps, 0
+			down = src.withinRows(y, tapY)
 		}
 	}
+
 	unfolded := operand{&room, 0, panel.row, 1}
 	if bw.pairs != nil {
 		bw.pairDown(panel, unfolded, bw.terms, cols)
-	} else if v.X.DType.IsHalf() {
+	} else if element.IsHalf() {
 		bw.gather(panel, unfolded, bw.terms, cols, nil)
 	}
 }
 
-// tapRows is the rows that one tap has in a panel of some width, in the type that they are stored as.
-type tapRows[T kernel.Float] struct {
-	*multiplier[T]
-	to, from    operand // the second starts at the first row's input, in the first batch
-	rows, width int
-}
-
-// columns is a range of a panel's.
-type columns struct{ begin, end uint8 }
-
-// unfold copies segments as one where they lie in x as they do in the panel, as when the padding keeps an image's
-// width. It then zeroes the columns that meet the padding.
-func (r *tapRows[T]) unfold(segments []segment, y, x *kernels.Slide, tapY, tapX int) {
-	top, left := tapY*y.Dilation-y.Padding, tapX*x.Dilation-x.Padding
-	firstStep, endStep := ceilDiv(max(-left, 0), x.Stride), ceilDiv(max(x.Length-left, 0), x.Stride)
-
-	var list [widestPanel]columns
-	holes := list[:0]
-	begin, end, origin := 0, 0, 0 // of the columns that are still to be copied, and where column 0 would come from
-	for i := range segments {
-		s := &segments[i]
-		row, from, to := top+s.y*y.Stride, max(firstStep-s.x, 0), min(endStep-s.x, s.cols)
-		if row < 0 || row >= y.Length || from >= to {
+// copyRuns copies the valid columns into rows of some width. It may overwrite the others.
+func (mm *multiplier[T]) copyRuns(dst, src operand, runs []simd.Piece, valid uint64, rows, width int) {
+	for _, run := range runs {
+		begin, end := boundsOf(run.Columns & valid)
+		if begin >= end {
 			continue
 		}
-		if s.col+from > end {
-			holes = append(holes, columns{uint8(end), uint8(s.col + from)})
+		to, from := dst.from(0, begin), src.from(0, begin)
+		from.offset += run.Offset
+		if from.col == 1 && !from.DType.IsHalf() && begin+roundUp(end-begin, mm.loops.Lanes) <= width {
+			mm.gather(inPlace[T](to), from, rows, end-begin, nil)
+		} else {
+			compact(to, from, rows, end-begin)
 		}
-		if next := s.image + row*x.Length + left + (s.x-s.col)*x.Stride; next != origin || begin == end {
-			r.copyColumns(origin, begin, end)
-			origin, begin = next, s.col+from
-		}
-		end = s.col + to
 	}
-	r.copyColumns(origin, begin, end)
-	if last := &segments[len(segments)-1]; end < last.col+last.cols {
-		holes = append(holes, columns{uint8(end), uint8(last.col + last.cols)})
-	}
-	switch r.to.DType.Size() {
+}
+
+func clearColumns(matrix operand, rows int, columns uint64) {
+	switch matrix.DType.Size() {
 	case 2:
-		clearColumns(bitsOf[uint16](r.to), r.to.row, r.rows, holes)
+		clearWords(bitsOf[uint16](matrix), matrix.row, rows, columns)
 	case 4:
-		clearColumns(bitsOf[uint32](r.to), r.to.row, r.rows, holes)
+		clearWords(bitsOf[uint32](matrix), matrix.row, rows, columns)
 	default:
-		clearColumns(bitsOf[uint64](r.to), r.to.row, r.rows, holes)
+		clearWords(bitsOf[uint64](matrix), matrix.row, rows, columns)
 	}
 }
 
-// copyColumns may overwrite those after them too.
-func (r *tapRows[T]) copyColumns(origin, begin, end int) {
-	if begin == end {
-		return
-	}
-	to, from, cols := r.to.from(0, begin), r.from.from(0, begin), end-begin
-	from.offset += origin
-	if from.col == 1 && !from.DType.IsHalf() && begin+roundUp(cols, r.loops.Lanes) <= r.width {
-		r.gather(inPlace[T](to), from, r.rows, cols, nil)
-	} else {
-		compact(to, from, r.rows, cols)
-	}
-}
-
-func clearColumns[E uint16 | uint32 | uint64](matrix []E, stride, rows int, holes []columns) {
-	const long = 8 // elements that are worth a call
-	for _, hole := range holes {
-		begin, end := int(hole.begin), int(hole.end)
-		if end-begin >= long {
-			for row := range rows {
-				clear(matrix[row*stride+begin : row*stride+end])
-			}
-			continue
-		}
-		for col := begin; col < end; col++ {
-			for at := col; at < rows*stride; at += stride {
-				matrix[at] = 0
-			}
+func clearWords[E uint16 | uint32 | uint64](matrix []E, stride, rows int, columns uint64) {
+	for ; columns != 0; columns &= columns - 1 {
+		for at := bits.TrailingZeros64(columns); at < rows*stride; at += stride {
+			matrix[at] = 0
 		}
 	}
 }

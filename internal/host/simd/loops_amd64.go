@@ -751,6 +751,48 @@ func avx512MixF64_4(weights *float64, mixed *float64, values *byte, count int, l
 func avx512Philox(words []uint32, seed uint64, first uint64)
 
 //go:noescape
+func avx512Unfold2By1(dst *byte, src *byte, pieces []struct {
+	Columns uint64
+	First   int
+	Offset  int
+}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+
+//go:noescape
+func avx512Unfold2By2(dst *byte, src *byte, pieces []struct {
+	Columns uint64
+	First   int
+	Offset  int
+}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+
+//go:noescape
+func avx512Unfold4By1(dst *byte, src *byte, pieces []struct {
+	Columns uint64
+	First   int
+	Offset  int
+}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+
+//go:noescape
+func avx512Unfold4By2(dst *byte, src *byte, pieces []struct {
+	Columns uint64
+	First   int
+	Offset  int
+}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+
+//go:noescape
+func avx512Unfold8By1(dst *byte, src *byte, pieces []struct {
+	Columns uint64
+	First   int
+	Offset  int
+}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+
+//go:noescape
+func avx512Unfold8By2(dst *byte, src *byte, pieces []struct {
+	Columns uint64
+	First   int
+	Offset  int
+}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+
+//go:noescape
 func avx512TileF32_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 
 //go:noescape

@@ -37650,6 +37650,380 @@ GLOBL blockOrder8<>(SB), RODATA|NOPTR, $64
 DATA blockStride8<>+0(SB)/8, $0x0000000000000008
 GLOBL blockStride8<>(SB), RODATA|NOPTR, $8
 
+// func avx512Unfold2By1(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+// Requires: AVX, AVX512BW, BMI2
+TEXT ·avx512Unfold2By1(SB), NOSPLIT, $0-80
+	MOVQ pieces_base+16(FP), AX
+	MOVQ dstRow+56(FP), CX
+	MOVQ srcRow+64(FP), DX
+	MOVQ pieces_len+24(FP), BX
+	CMPQ BX, $+1
+	JL   piece_done
+
+piece:
+	MOVQ  valid+40(FP), R8
+	MOVQ  offset+48(FP), R9
+	MOVQ  8(AX), SI
+	MOVQ  (AX), DI
+	ANDQ  DI, R8
+	SHRXQ SI, DI, DI
+	SHRXQ SI, R8, R8
+	ADDQ  16(AX), R9
+	MOVQ  dst+0(FP), R10
+	MOVQ  src+8(FP), R11
+	LEAQ  (R10)(SI*2), R10
+	LEAQ  (R11)(R9*2), R11
+	KMOVQ DI, K1
+	KMOVQ R8, K2
+	MOVQ  rows+72(FP), SI
+	CMPQ  SI, $+1
+	JL    row_done
+
+row:
+	VMOVDQU16.Z (R11), K2, Z0
+	VMOVDQU16   Z0, K1, (R10)
+	ADDQ        DX, R11
+	ADDQ        CX, R10
+	SUBQ        $+1, SI
+	CMPQ        SI, $+1
+	JGE         row
+
+row_done:
+	ADDQ $+24, AX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  piece
+
+piece_done:
+	VZEROUPPER
+	RET
+
+// func avx512Unfold2By2(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·avx512Unfold2By2(SB), NOSPLIT, $0-80
+	MOVQ    pieces_base+16(FP), AX
+	MOVQ    dstRow+56(FP), CX
+	MOVQ    srcRow+64(FP), DX
+	VMOVUPS evens2<>+0(SB), Z0
+	MOVQ    pieces_len+24(FP), BX
+	CMPQ    BX, $+1
+	JL      piece_done
+
+piece:
+	MOVQ  valid+40(FP), R8
+	MOVQ  offset+48(FP), R9
+	MOVQ  8(AX), SI
+	MOVQ  (AX), DI
+	ANDQ  DI, R8
+	SHRXQ SI, DI, DI
+	SHRXQ SI, R8, R8
+	ADDQ  16(AX), R9
+	MOVQ  dst+0(FP), R10
+	MOVQ  src+8(FP), R11
+	LEAQ  (R10)(SI*2), R10
+	LEAQ  (R11)(R9*2), R11
+	KMOVQ DI, K1
+	KMOVQ R8, K2
+	MOVQ  $0x5555555555555555, SI
+	PDEPQ SI, R8, R8
+	KMOVQ R8, K2
+	SHRQ  $0x20, R8
+	KMOVQ R8, K3
+	MOVQ  rows+72(FP), SI
+	CMPQ  SI, $+1
+	JL    row_done
+
+row:
+	VMOVDQU16.Z (R11), K2, Z1
+	VMOVDQU16.Z 64(R11), K3, Z2
+	VPERMT2W    Z2, Z0, Z1
+	VMOVDQU16   Z1, K1, (R10)
+	ADDQ        DX, R11
+	ADDQ        CX, R10
+	SUBQ        $+1, SI
+	CMPQ        SI, $+1
+	JGE         row
+
+row_done:
+	ADDQ $+24, AX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  piece
+
+piece_done:
+	VZEROUPPER
+	RET
+
+DATA evens2<>+0(SB)/2, $0x0000
+DATA evens2<>+2(SB)/2, $0x0002
+DATA evens2<>+4(SB)/2, $0x0004
+DATA evens2<>+6(SB)/2, $0x0006
+DATA evens2<>+8(SB)/2, $0x0008
+DATA evens2<>+10(SB)/2, $0x000a
+DATA evens2<>+12(SB)/2, $0x000c
+DATA evens2<>+14(SB)/2, $0x000e
+DATA evens2<>+16(SB)/2, $0x0010
+DATA evens2<>+18(SB)/2, $0x0012
+DATA evens2<>+20(SB)/2, $0x0014
+DATA evens2<>+22(SB)/2, $0x0016
+DATA evens2<>+24(SB)/2, $0x0018
+DATA evens2<>+26(SB)/2, $0x001a
+DATA evens2<>+28(SB)/2, $0x001c
+DATA evens2<>+30(SB)/2, $0x001e
+DATA evens2<>+32(SB)/2, $0x0020
+DATA evens2<>+34(SB)/2, $0x0022
+DATA evens2<>+36(SB)/2, $0x0024
+DATA evens2<>+38(SB)/2, $0x0026
+DATA evens2<>+40(SB)/2, $0x0028
+DATA evens2<>+42(SB)/2, $0x002a
+DATA evens2<>+44(SB)/2, $0x002c
+DATA evens2<>+46(SB)/2, $0x002e
+DATA evens2<>+48(SB)/2, $0x0030
+DATA evens2<>+50(SB)/2, $0x0032
+DATA evens2<>+52(SB)/2, $0x0034
+DATA evens2<>+54(SB)/2, $0x0036
+DATA evens2<>+56(SB)/2, $0x0038
+DATA evens2<>+58(SB)/2, $0x003a
+DATA evens2<>+60(SB)/2, $0x003c
+DATA evens2<>+62(SB)/2, $0x003e
+GLOBL evens2<>(SB), RODATA|NOPTR, $64
+
+// func avx512Unfold4By1(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·avx512Unfold4By1(SB), NOSPLIT, $0-80
+	MOVQ pieces_base+16(FP), AX
+	MOVQ dstRow+56(FP), CX
+	MOVQ srcRow+64(FP), DX
+	MOVQ pieces_len+24(FP), BX
+	CMPQ BX, $+1
+	JL   piece_done
+
+piece:
+	MOVQ  valid+40(FP), R8
+	MOVQ  offset+48(FP), R9
+	MOVQ  8(AX), SI
+	MOVQ  (AX), DI
+	ANDQ  DI, R8
+	SHRXQ SI, DI, DI
+	SHRXQ SI, R8, R8
+	ADDQ  16(AX), R9
+	MOVQ  dst+0(FP), R10
+	MOVQ  src+8(FP), R11
+	LEAQ  (R10)(SI*4), R10
+	LEAQ  (R11)(R9*4), R11
+	KMOVQ DI, K1
+	KMOVQ R8, K2
+	MOVQ  rows+72(FP), SI
+	CMPQ  SI, $+1
+	JL    row_done
+
+row:
+	VMOVDQU32.Z (R11), K2, Z0
+	VMOVDQU32   Z0, K1, (R10)
+	ADDQ        DX, R11
+	ADDQ        CX, R10
+	SUBQ        $+1, SI
+	CMPQ        SI, $+1
+	JGE         row
+
+row_done:
+	ADDQ $+24, AX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  piece
+
+piece_done:
+	VZEROUPPER
+	RET
+
+// func avx512Unfold4By2(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·avx512Unfold4By2(SB), NOSPLIT, $0-80
+	MOVQ    pieces_base+16(FP), AX
+	MOVQ    dstRow+56(FP), CX
+	MOVQ    srcRow+64(FP), DX
+	VMOVUPS evens4<>+0(SB), Z0
+	MOVQ    pieces_len+24(FP), BX
+	CMPQ    BX, $+1
+	JL      piece_done
+
+piece:
+	MOVQ  valid+40(FP), R8
+	MOVQ  offset+48(FP), R9
+	MOVQ  8(AX), SI
+	MOVQ  (AX), DI
+	ANDQ  DI, R8
+	SHRXQ SI, DI, DI
+	SHRXQ SI, R8, R8
+	ADDQ  16(AX), R9
+	MOVQ  dst+0(FP), R10
+	MOVQ  src+8(FP), R11
+	LEAQ  (R10)(SI*4), R10
+	LEAQ  (R11)(R9*4), R11
+	KMOVQ DI, K1
+	KMOVQ R8, K2
+	MOVQ  $0x5555555555555555, SI
+	PDEPQ SI, R8, R8
+	KMOVQ R8, K2
+	SHRQ  $0x10, R8
+	KMOVQ R8, K3
+	MOVQ  rows+72(FP), SI
+	CMPQ  SI, $+1
+	JL    row_done
+
+row:
+	VMOVDQU32.Z (R11), K2, Z1
+	VMOVDQU32.Z 64(R11), K3, Z2
+	VPERMT2D    Z2, Z0, Z1
+	VMOVDQU32   Z1, K1, (R10)
+	ADDQ        DX, R11
+	ADDQ        CX, R10
+	SUBQ        $+1, SI
+	CMPQ        SI, $+1
+	JGE         row
+
+row_done:
+	ADDQ $+24, AX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  piece
+
+piece_done:
+	VZEROUPPER
+	RET
+
+DATA evens4<>+0(SB)/4, $0x00000000
+DATA evens4<>+4(SB)/4, $0x00000002
+DATA evens4<>+8(SB)/4, $0x00000004
+DATA evens4<>+12(SB)/4, $0x00000006
+DATA evens4<>+16(SB)/4, $0x00000008
+DATA evens4<>+20(SB)/4, $0x0000000a
+DATA evens4<>+24(SB)/4, $0x0000000c
+DATA evens4<>+28(SB)/4, $0x0000000e
+DATA evens4<>+32(SB)/4, $0x00000010
+DATA evens4<>+36(SB)/4, $0x00000012
+DATA evens4<>+40(SB)/4, $0x00000014
+DATA evens4<>+44(SB)/4, $0x00000016
+DATA evens4<>+48(SB)/4, $0x00000018
+DATA evens4<>+52(SB)/4, $0x0000001a
+DATA evens4<>+56(SB)/4, $0x0000001c
+DATA evens4<>+60(SB)/4, $0x0000001e
+GLOBL evens4<>(SB), RODATA|NOPTR, $64
+
+// func avx512Unfold8By1(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·avx512Unfold8By1(SB), NOSPLIT, $0-80
+	MOVQ pieces_base+16(FP), AX
+	MOVQ dstRow+56(FP), CX
+	MOVQ srcRow+64(FP), DX
+	MOVQ pieces_len+24(FP), BX
+	CMPQ BX, $+1
+	JL   piece_done
+
+piece:
+	MOVQ  valid+40(FP), R8
+	MOVQ  offset+48(FP), R9
+	MOVQ  8(AX), SI
+	MOVQ  (AX), DI
+	ANDQ  DI, R8
+	SHRXQ SI, DI, DI
+	SHRXQ SI, R8, R8
+	ADDQ  16(AX), R9
+	MOVQ  dst+0(FP), R10
+	MOVQ  src+8(FP), R11
+	LEAQ  (R10)(SI*8), R10
+	LEAQ  (R11)(R9*8), R11
+	KMOVQ DI, K1
+	KMOVQ R8, K2
+	MOVQ  rows+72(FP), SI
+	CMPQ  SI, $+1
+	JL    row_done
+
+row:
+	VMOVDQU64.Z (R11), K2, Z0
+	VMOVDQU64   Z0, K1, (R10)
+	ADDQ        DX, R11
+	ADDQ        CX, R10
+	SUBQ        $+1, SI
+	CMPQ        SI, $+1
+	JGE         row
+
+row_done:
+	ADDQ $+24, AX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  piece
+
+piece_done:
+	VZEROUPPER
+	RET
+
+// func avx512Unfold8By2(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
+// Requires: AVX, AVX512BW, AVX512F, BMI2
+TEXT ·avx512Unfold8By2(SB), NOSPLIT, $0-80
+	MOVQ    pieces_base+16(FP), AX
+	MOVQ    dstRow+56(FP), CX
+	MOVQ    srcRow+64(FP), DX
+	VMOVUPS evens8<>+0(SB), Z0
+	MOVQ    pieces_len+24(FP), BX
+	CMPQ    BX, $+1
+	JL      piece_done
+
+piece:
+	MOVQ  valid+40(FP), R8
+	MOVQ  offset+48(FP), R9
+	MOVQ  8(AX), SI
+	MOVQ  (AX), DI
+	ANDQ  DI, R8
+	SHRXQ SI, DI, DI
+	SHRXQ SI, R8, R8
+	ADDQ  16(AX), R9
+	MOVQ  dst+0(FP), R10
+	MOVQ  src+8(FP), R11
+	LEAQ  (R10)(SI*8), R10
+	LEAQ  (R11)(R9*8), R11
+	KMOVQ DI, K1
+	KMOVQ R8, K2
+	MOVQ  $0x5555555555555555, SI
+	PDEPQ SI, R8, R8
+	KMOVQ R8, K2
+	SHRQ  $0x08, R8
+	KMOVQ R8, K3
+	MOVQ  rows+72(FP), SI
+	CMPQ  SI, $+1
+	JL    row_done
+
+row:
+	VMOVDQU64.Z (R11), K2, Z1
+	VMOVDQU64.Z 64(R11), K3, Z2
+	VPERMT2Q    Z2, Z0, Z1
+	VMOVDQU64   Z1, K1, (R10)
+	ADDQ        DX, R11
+	ADDQ        CX, R10
+	SUBQ        $+1, SI
+	CMPQ        SI, $+1
+	JGE         row
+
+row_done:
+	ADDQ $+24, AX
+	SUBQ $+1, BX
+	CMPQ BX, $+1
+	JGE  piece
+
+piece_done:
+	VZEROUPPER
+	RET
+
+DATA evens8<>+0(SB)/8, $0x0000000000000000
+DATA evens8<>+8(SB)/8, $0x0000000000000002
+DATA evens8<>+16(SB)/8, $0x0000000000000004
+DATA evens8<>+24(SB)/8, $0x0000000000000006
+DATA evens8<>+32(SB)/8, $0x0000000000000008
+DATA evens8<>+40(SB)/8, $0x000000000000000a
+DATA evens8<>+48(SB)/8, $0x000000000000000c
+DATA evens8<>+56(SB)/8, $0x000000000000000e
+GLOBL evens8<>(SB), RODATA|NOPTR, $64
+
 // func avx512TileF32_1x1(c *float32, a *float32, b *float32, k int, cRow int, aRow int, aCol int, bRow int, accumulate bool)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·avx512TileF32_1x1(SB), NOSPLIT, $0-65

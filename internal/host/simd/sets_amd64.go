@@ -244,6 +244,11 @@ var avx512 = &Set{
 		},
 	},
 	Philox: avx512Philox,
+	Unfolds: Unfolds{
+		2: {1: avx512Unfold2By1, 2: avx512Unfold2By2},
+		4: {1: avx512Unfold4By1, 2: avx512Unfold4By2},
+		8: {1: avx512Unfold8By1, 2: avx512Unfold8By2},
+	},
 	F32: Matrix[float32]{
 		Lanes:      16,
 		Transpose8: transpose8,

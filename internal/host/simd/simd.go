@@ -45,6 +45,9 @@ type Set struct {
 	F32 Matrix[float32]
 	F64 Matrix[float64]
 
+	// Unfolds are nil unless the CPU has AVX-512.
+	Unfolds Unfolds
+
 	// Pairs is nil unless the CPU has AVX-512 BF16.
 	Pairs *Pairs
 }

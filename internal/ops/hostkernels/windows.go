@@ -9,7 +9,9 @@ import (
 // into a stage. Every tap is then a whole vector, with no test of where it lies. Items are neighbouring results.
 
 const (
-	stageSize = 4096 // elements
+	stageRoom = 3584            // elements
+	stageSize = stageRoom - 320 // of those, which leaves room for a row of small taps from anywhere in it
+	mostTaps  = 512
 	tileItems = 16
 	tileWidth = 8 * tileItems
 )
@@ -34,7 +36,7 @@ func CanTile(y, x kernels.Slide) bool {
 		longest      = 1 << 28
 		widestStride = 4 // that is loaded as whole vectors
 	)
-	if max(y.Length, y.Padding, y.Stride, x.Length, x.Padding) > longest || x.Stride > widestStride {
+	if max(y.Length, y.Padding, y.Stride, x.Length, x.Padding) > longest || x.Stride > widestStride || y.Taps*x.Taps > mostTaps {
 		return false
 	}
 	return y.Reach(1) <= stageSize/pitchOf(x)
@@ -61,9 +63,12 @@ func (t Tiling) tile(index int) tile {
 	return tile{index / t.across / t.down, top, left, min(t.rows, t.y.Steps-top), min(tileWidth, t.x.Steps-left)}
 }
 
-// tap returns where the stage has what a tap meets for a result of the tile.
-func (t Tiling) tap(row, col, tapY, tapX int) int {
-	return (row*t.y.Stride+tapY*t.y.Dilation)*t.pitch + tapX*t.x.Dilation + col*t.x.Stride
+// onStage changes no index that is used. It tells the compiler their range, which spares a check of each tap's.
+func onStage(index int) int { return min(max(index, 0), stageSize) }
+
+// line returns where the stage has what a row of taps meets, for a row of the tile from a column on.
+func (t Tiling) line(row, col, tapY int) int {
+	return onStage((row*t.y.Stride+tapY*t.y.Dilation)*t.pitch + col*t.x.Stride)
 }
 
 // result returns the index of one of a tile's.
@@ -74,17 +79,19 @@ func (t Tiling) result(at tile, row, col int) int {
 // fillStage copies what a tile meets of a plane of x.
 func fillStage[T kernel.StoredFloat, W kernel.Float](g kernel.Group, stage []W, x []T, t Tiling, at tile, plane int, padding W) {
 	top, left := at.top*t.y.Stride-t.y.Padding, at.left*t.x.Stride-t.x.Padding
-	for row := range t.y.Reach(at.rows) {
-		start := (plane*t.y.Length+top+row)*t.x.Length + left
-		begin := int32(max(-left, 0))
-		end := int32(kernel.Select(top+row >= 0 && top+row < t.y.Length, t.x.Length-left, 0))
-		for first := 0; first < t.pitch; first += tileItems {
-			for item := range g.Size {
+	rows := t.y.Reach(at.rows)
+	begin := min(max(-top, 0), rows)
+	end := max(min(t.y.Length-top, rows), begin)
+	for first := 0; first < t.pitch; first += tileItems {
+		start := (plane*t.y.Length+top)*t.x.Length + left + first
+		for item := range g.Size {
+			isInside := uint32(left+first)+uint32(item) < uint32(t.x.Length)
+			for row := range rows {
 				value := padding
-				if col := int32(first) + int32(item); col >= begin && col < end {
-					value = kernel.Convert[W](x[start+first+item])
+				if row >= begin && row < end && isInside {
+					value = kernel.Convert[W](x[start+row*t.x.Length+item])
 				}
-				stage[row*t.pitch+first+item] = value
+				stage[onStage(row*t.pitch+first)+item] = value
 			}
 		}
 	}
@@ -96,7 +103,8 @@ func fillStage[T kernel.StoredFloat, W kernel.Float](g kernel.Group, stage []W, 
 func Depthwise[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weight, bias []T, groups, _, outputs,
 	height, stepsY, tapsY, strideY, paddingY, dilationY, width, stepsX, tapsX, strideX, paddingX, dilationX int,
 ) {
-	var stage [stageSize]W
+	var stage [stageRoom]W
+	var filter [mostTaps]W
 	down := kernels.SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
 	across := kernels.SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
 	t := TilingOf(len(out), down, across)
@@ -104,21 +112,27 @@ func Depthwise[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, wei
 		at := t.tile(index)
 		fillStage(g, stage[:], x, t, at, at.plane/outputs, 0)
 		channel := at.plane % (groups * outputs)
+		for item := range g.Size {
+			for tap := item; tap < tapsY*tapsX; tap += g.Size {
+				filter[tap] = kernel.Convert[W](weight[channel*tapsY*tapsX+tap])
+			}
+		}
 		var offset W
 		if len(bias) > 0 {
 			offset = kernel.Convert[W](bias[channel])
 		}
-		for row := range at.rows {
-			for first := 0; first < at.cols; first += tileItems {
-				for item := range g.Size {
+		for first := 0; first < at.cols; first += tileItems {
+			for item := range g.Size {
+				isResult := int32(item) < int32(at.cols-first)
+				for row := range at.rows {
 					sum := offset
 					for tapY := range tapsY {
 						for tapX := range tapsX {
-							factor := kernel.Convert[W](weight[(channel*tapsY+tapY)*tapsX+tapX])
-							sum = kernel.FMA(stage[t.tap(row, first+item, tapY, tapX)], factor, sum)
+							value := stage[t.line(row, first, tapY)+tapX*dilationX+item*strideX]
+							sum = kernel.FMA(value, filter[tapY*tapsX+tapX], sum)
 						}
 					}
-					if int32(item) < int32(at.cols-first) {
+					if isResult {
 						out[t.result(at, row, first+item)] = kernel.Convert[T](sum)
 					}
 				}
@@ -140,7 +154,7 @@ func counted(s kernels.Slide, step int32, mode int) int32 {
 func PoolTiles[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, mode,
 	height, stepsY, tapsY, strideY, paddingY, dilationY, width, stepsX, tapsX, strideX, paddingX, dilationX int,
 ) {
-	var stage [stageSize]W
+	var stage [stageRoom]W
 	down := kernels.SlideOf(height, stepsY, tapsY, strideY, paddingY, dilationY)
 	across := kernels.SlideOf(width, stepsX, tapsX, strideX, paddingX, dilationX)
 	t := TilingOf(len(out), down, across)
@@ -148,20 +162,21 @@ func PoolTiles[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T,
 	for index := g.Index * t.share; index < min((g.Index+1)*t.share, t.tiles); index++ {
 		at := t.tile(index)
 		fillStage(g, stage[:], x, t, at, at.plane, neutral)
-		for row := range at.rows {
-			for first := 0; first < at.cols; first += tileItems {
-				for item := range g.Size {
+		for first := 0; first < at.cols; first += tileItems {
+			for item := range g.Size {
+				isResult := int32(item) < int32(at.cols-first)
+				for row := range at.rows {
 					result := neutral
 					for tapY := range tapsY {
 						for tapX := range tapsX {
-							value := stage[t.tap(row, first+item, tapY, tapX)]
+							value := stage[t.line(row, first, tapY)+tapX*dilationX+item*strideX]
 							result = kernel.Select(mode == kernels.PoolMax, max(result, value), result+value)
 						}
 					}
 					if mode != kernels.PoolMax {
 						result /= W(counted(t.y, int32(at.top+row), mode) * counted(t.x, int32(at.left+first)+int32(item), mode))
 					}
-					if int32(item) < int32(at.cols-first) {
+					if isResult {
 						out[t.result(at, row, first+item)] = kernel.Convert[T](result)
 					}
 				}

@@ -41,6 +41,7 @@ func main() {
 		v.rowLoops()
 		v.inference()
 		v.philox()
+		v.unfolds()
 		v.matrix("F32", float32Ops, "transpose8")
 		v.matrix("F64", float64Ops, "transpose8F64")
 		entry("}")
