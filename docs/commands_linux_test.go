@@ -32,7 +32,7 @@ var (
 		"accel mem replay": "memory.pickle", "accel mem summary": "memory.pickle", "accel mem view": "memory.pickle -o page.html",
 		"go tool pprof":   "-top device.pprof",
 		"bench/versus.py": "--help", "bench/sweep.py": "--help", "bench/kernels.py": "--help", "bench/snapshots.py": "accel 1000",
-		"bench/neon.py": "--help", "bench/embed.py": "--help",
+		"bench/neon.py": "--help", "bench/embed.py": "--help", "bench/classify.py": "--help",
 	}
 )
 
