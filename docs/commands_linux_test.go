@@ -22,7 +22,7 @@ var (
 	placeholders = strings.NewReplacer(
 		`[list\|clear\|build]`, "list", "[DIR...]", "examples/nbody", "[NAME...]", "alloc", "[", "", "]", "", " ...", " --help",
 		"--device D", "--device cpu", "--timeout T", "--timeout 1m", "NAME", "alloc", "SHELL", "bash", "PROGRAM ARGS", "echo rank",
-		"FILE", "memory.pickle", "BEFORE AFTER", "memory.pickle memory.pickle", "FOLDER", "released linux/"+runtime.GOARCH,
+		"PHOTO...", "--help", "FILE", "memory.pickle", "BEFORE AFTER", "memory.pickle memory.pickle", "FOLDER", "released linux/"+runtime.GOARCH,
 		"-operations N -seed N", "-operations 1 -seed 1", "-kernels.seed N -kernels.count N", "-kernels.seed 1 -kernels.count 1",
 	)
 

@@ -31,6 +31,10 @@ func TestConv2DMatchesThePortableKernel(t *testing.T) {
 				all = append(all, s.Conv2D(x, weight, bias, tensor.Conv2DOptions{Stride: both(size[7]), Padding: both(size[8]), Groups: groups}))
 			}
 		}
+		for dilation := 150; dilation <= 190; dilation += 40 { // on either side of what a stage has room for
+			x, weight := wholeNumbers(s, dtype.F32, 1, 9, 400), wholeNumbers(s, dtype.F32, 1, 1, 2, 3)
+			all = append(all, s.Conv2D(x, weight, nil, tensor.Conv2DOptions{Dilation: [2]int{5, dilation}, Stride: [2]int{3, 1}}))
+		}
 		r := rand.New(rand.NewPCG(1, 2))
 		for i := range 100 {
 			element, groups, inputs, taps := floatTypes[i%len(floatTypes)], 1+r.IntN(3), 1+r.IntN(5), pairOf(r, 1, 4)
