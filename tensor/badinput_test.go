@@ -108,7 +108,8 @@ func TestArbitraryCalls(t *testing.T) {
 }
 
 func callSomething(t *rapid.T, stream *accel.Stream, pool []*tensor.Tensor) {
-	draw := func(of reflect.Type) reflect.Value {
+	var draw func(reflect.Type) reflect.Value
+	draw = func(of reflect.Type) reflect.Value {
 		switch of {
 		case reflect.TypeFor[*tensor.Tensor]():
 			x := pool[len(pool)-1-rapid.IntRange(0, len(pool)-1).Draw(t, "tensor")]
@@ -124,6 +125,13 @@ func callSomething(t *rapid.T, stream *accel.Stream, pool []*tensor.Tensor) {
 			return reflect.ValueOf(rapid.Bool().Draw(t, "bool"))
 		case reflect.TypeFor[dtype.DType]():
 			return reflect.ValueOf(dtype.DType(rapid.IntRange(0, len(dtype.All())+1).Draw(t, "dtype")))
+		case reflect.TypeFor[[2]int]():
+			return reflect.ValueOf([2]int{int(draw(of.Elem()).Int()), int(draw(of.Elem()).Int())})
+		case reflect.TypeFor[tensor.Conv2DOptions](), reflect.TypeFor[tensor.MaxPoolOptions](), reflect.TypeFor[tensor.AvgPoolOptions]():
+			options := reflect.New(of).Elem()
+			field := options.Field(rapid.IntRange(0, of.NumField()-1).Draw(t, "option"))
+			field.Set(draw(field.Type()))
+			return options
 		}
 		return reflect.Zero(of)
 	}
