@@ -53,6 +53,12 @@ func TestErrorsNameTheOperationAndTheValues(t *testing.T) {
 		{"Gather", "must be integers", func(s S) { s.Gather(x, 0, x) }},
 		{"CrossEntropy", "labels i32[3]", func(s S) { s.CrossEntropy(x, ints) }},
 		{"LayerNorm", "must be f32[3], not i32[3]", func(s S) { s.LayerNorm(x, ints, nil, 0) }},
+		{"Conv2D", "not f32[2 3] and f32[2 3]", func(s S) { s.Conv2D(x, x, nil, tensor.Conv2DOptions{}) }},
+		{"Conv2D", "does not suit the 1 channels", func(s S) { s.Conv2D(x.Unsqueeze(0), x.Reshape(1, 2, 3, 1), nil, tensor.Conv2DOptions{}) }},
+		{"Conv2D", "3 taps, 1 apart, do not fit", func(s S) { s.Conv2D(x.Unsqueeze(0), x.Reshape(1, 1, 3, 2), nil, tensor.Conv2DOptions{}) }},
+		{"MaxPool2D", "window [2 0] must be from 1", func(s S) { s.MaxPool2D(x.Unsqueeze(0), [2]int{2}, tensor.MaxPoolOptions{}) }},
+		{"AvgPool2D", "[0 2] is more than half", func(s S) { s.AvgPool2D(x.Unsqueeze(0), [2]int{2, 2}, tensor.AvgPoolOptions{Padding: [2]int{0, 2}}) }},
+		{"BatchNorm", "variance for f32[2 3] must be f32[3], not i32[3]", func(s S) { s.BatchNorm(x, x.Select(0, 0), ints, nil, nil, 0) }},
 		{"Sort", "axis 2 is out of range", func(s S) { s.Sort(x, 2, false) }},
 		{"CumSum", "axis -3 is out of range", func(s S) { s.CumSum(x, -3) }},
 		{"IndexCopy", "of the vector i32[3]", func(s S) { s.IndexCopy(x, 0, ints, x) }},
@@ -90,6 +96,7 @@ func TestArbitraryCalls(t *testing.T) {
 						pool = append(pool, outer.Full(element, 1, shape...))
 					}
 				}
+				pool = append(pool, outer.Zeros(dtype.U8, 2, 18), outer.Zeros(dtype.U8, 0, 18), outer.Zeros(dtype.F32, 2, 32), outer.Zeros(dtype.F16, 2, 2, 2, 2))
 				for range 300 {
 					callSomething(t, s, pool)
 				}
@@ -102,7 +109,8 @@ func TestArbitraryCalls(t *testing.T) {
 }
 
 func callSomething(t *rapid.T, stream *accel.Stream, pool []*tensor.Tensor) {
-	draw := func(of reflect.Type) reflect.Value {
+	var draw func(reflect.Type) reflect.Value
+	draw = func(of reflect.Type) reflect.Value {
 		switch of {
 		case reflect.TypeFor[*tensor.Tensor]():
 			x := pool[len(pool)-1-rapid.IntRange(0, len(pool)-1).Draw(t, "tensor")]
@@ -118,6 +126,22 @@ func callSomething(t *rapid.T, stream *accel.Stream, pool []*tensor.Tensor) {
 			return reflect.ValueOf(rapid.Bool().Draw(t, "bool"))
 		case reflect.TypeFor[dtype.DType]():
 			return reflect.ValueOf(dtype.DType(rapid.IntRange(0, len(dtype.All())+1).Draw(t, "dtype")))
+		case reflect.TypeFor[tensor.Quantization]():
+			return reflect.ValueOf(tensor.Quantization(rapid.IntRange(0, int(tensor.Q6_K)+1).Draw(t, "quantization")))
+		case reflect.TypeFor[*tensor.Quantized]():
+			q, _ := tensor.AsQuantized(draw(reflect.TypeOf(pool[0])).Interface().(*tensor.Tensor), tensor.Q4_0)
+			return reflect.ValueOf(q)
+		case reflect.TypeFor[tensor.Weights]():
+			kinds := []reflect.Type{reflect.TypeOf(pool[0]), reflect.TypeFor[*tensor.Quantized]()}
+			return draw(rapid.SampledFrom(kinds).Draw(t, "weights"))
+		case reflect.TypeFor[[2]int]():
+			return reflect.ValueOf([2]int{int(draw(of.Elem()).Int()), int(draw(of.Elem()).Int())})
+		case reflect.TypeFor[tensor.Conv2DOptions](), reflect.TypeFor[tensor.MaxPoolOptions](), reflect.TypeFor[tensor.AvgPoolOptions](),
+			reflect.TypeFor[tensor.AttentionOptions](), reflect.TypeFor[tensor.RotaryOptions]():
+			options := reflect.New(of).Elem()
+			field := options.Field(rapid.IntRange(0, of.NumField()-1).Draw(t, "option"))
+			field.Set(draw(field.Type()))
+			return options
 		}
 		return reflect.Zero(of)
 	}
@@ -154,8 +178,8 @@ func callSomething(t *rapid.T, stream *accel.Stream, pool []*tensor.Tensor) {
 		t.Fatalf("%s: %v", name, err)
 	}
 	// Indices, divisors and weights are data, and may be bad.
-	if err := stream.Synchronize(ctx); err != nil && !slices.Contains([]string{"Div", "Gather", "IndexSelect", "Embedding", "ScatterAdd", "IndexCopy", "Multinomial"}, name) &&
-		!strings.HasPrefix(name, "CrossEntropy") {
+	mayFault := []string{"Div", "Gather", "IndexSelect", "Embedding", "Lookup", "ScatterAdd", "IndexCopy", "Multinomial", "WriteCache"}
+	if err := stream.Synchronize(ctx); err != nil && !slices.Contains(mayFault, name) && !strings.HasPrefix(name, "CrossEntropy") {
 		t.Fatalf("%s: %v", name, err)
 	}
 }

@@ -28,6 +28,7 @@ var tunedPaths = []tunedPath{
 	{kernels.AttentionKernel, newAttention},
 	{kernels.CachedAttentionKernel, newCachedAttention},
 	{kernels.Conv1DKernel, newConv1D},
+	{kernels.Conv2DKernel, newConv2D},
 	{kernels.TopKKernel, newTopK},
 	{kernels.SortRunsKernel, newSort},
 	{kernels.ScanRunsKernel, newScan},
