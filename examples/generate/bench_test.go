@@ -16,7 +16,7 @@ import (
 var (
 	benchedModel = flag.String("model", defaultModel, "the model of the benchmarks")
 	benchedText  = flag.String("text", "../../LICENSE", "the file whose perplexity is measured")
-	benchedRuns  = flag.Int("runs", 2, "of 512 tokens of that")
+	benchedRuns  = flag.Int("runs", 4, "of 512 tokens of that")
 )
 
 func withBatch(b *testing.B, sequences, capacity int, use func(*batch)) {

@@ -22,13 +22,14 @@ import (
 var keep = flag.String("keep", "", "a folder in which to leave the GGUF files that the test makes")
 
 // ggufFiles are what the test makes of the default model. Rows that are not whole blocks are Q8_0. The perplexities are
-// from `llama-perplexity --model FILE --file LICENSE --ctx-size 512 --chunks 2`, of llama-cpp-python 0.3.38.
+// from `llama-perplexity --model FILE --file LICENSE --ctx-size 512 --chunks 4`, of llama-cpp-python 0.3.38.
 var ggufFiles = []struct {
 	format     tensor.Quantization
 	ggmlType   uint32
 	perplexity float64
 }{
-	{tensor.Q8_0, 8, 1}, {tensor.Q4_0, 2, 1}, {tensor.Q5_0, 6, 1}, {tensor.Q4_K, 12, 1}, {tensor.Q5_K, 13, 1}, {tensor.Q6_K, 14, 1},
+	{tensor.Q8_0, 8, 12.2115}, {tensor.Q4_0, 2, 15.3968}, {tensor.Q5_0, 6, 13.4386},
+	{tensor.Q4_K, 12, 12.7266}, {tensor.Q5_K, 13, 12.4298}, {tensor.Q6_K, 14, 12.2278},
 }
 
 func TestPerplexityMatchesLlamaCpp(t *testing.T) {
@@ -38,7 +39,7 @@ func TestPerplexityMatchesLlamaCpp(t *testing.T) {
 		t.Run(file.format.String(), func(t *testing.T) {
 			path := filepath.Join(cmp.Or(*keep, t.TempDir()), file.format.String()+".gguf")
 			writeGGUF(t, dev, source, path, file.format, file.ggmlType)
-			Near(t, []float64{perplexity(t, dev, path, "../../LICENSE", 2)}, []float64{file.perplexity}, 0.01, 0)
+			Near(t, []float64{perplexity(t, dev, path, "../../LICENSE", 4)}, []float64{file.perplexity}, 0.01, 0)
 			Equal(t, strings.Contains(Must(execute(t, "--model", path, "--tokens", "12", "What is the capital of France?")), "Paris"), true)
 		})
 	}
