@@ -10,7 +10,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, LlamaConfig, PretrainedConfig, PreTrainedModel, Qwen2Config
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-PROMPTS = ["Tell a long story about a lighthouse keeper.", "What is the capital of France?"]
+PROMPTS = ["Tell a long story about a lighthouse keeper.", "Thank you!"]
 TINY = {"vocab_size": 40, "hidden_size": 32, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 4,
         "num_key_value_heads": 2, "max_position_embeddings": 512, "eos_token_id": [2, 3]}
 SLOWED = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0,
