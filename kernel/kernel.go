@@ -98,6 +98,9 @@ func parse(description string) (*Kernel, error) {
 			k.rank++
 		}
 	}
+	if k.rank == 1 || k.rank > 3 || 2*k.rank-1 > len(k.params) {
+		return nil, fmt.Errorf("an index of %d dimensions, in %d parameters", k.rank, len(k.params))
+	}
 	return k, nil
 }
 
