@@ -115,7 +115,8 @@ func (f *funcLowerer) switchStmt(s *ast.SwitchStmt, label string) {
 		before, holds := f.condition(func() *ir.Expr { return f.anyCase(tag, clause.List) })
 		if before != nil { // the cases from here on are a switch of their own
 			rest := &ir.Switch{}
-			last.Default = append(before, rest)
+			before = append(before, rest)
+			last.Default = before
 			last = rest
 		}
 		last.Cases = append(last.Cases, ir.Case{Cond: holds, Body: f.block(func() { f.stmts(clause.Body) })})

@@ -197,7 +197,7 @@ func TestALimitBoundsTheWorkers(t *testing.T) {
 	}
 }
 
-func TestAnEndlessPieceTakesTurnsWithOtherSources(t *testing.T) {
+func TestAnEndlessPieceTakesTurnsWithOtherSources(*testing.T) {
 	defer SetLimit(SetLimit(1))
 	var served atomic.Bool
 	started, ended := make(chan struct{}), make(chan struct{})
