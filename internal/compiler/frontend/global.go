@@ -42,16 +42,21 @@ func (f *funcLowerer) globalTable(x ast.Expr, variable *types.Var, t *goType) pl
 	if literal == nil || !isConstantData(in.info, literal) || backing(in.info, literal, t).has((*goType).isReference) {
 		f.refuse(x, "a kernel cannot use %s; a package's variable must be a table, which is an array, a slice or a struct written as a literal of constants. Pass anything else as an argument", types.ExprString(x))
 	}
-	for _, user := range []*source{in, f.own} {
-		for _, file := range user.files {
-			eachTarget(file, false, func(target ast.Expr) {
-				if root, ok := rootOf(user.info, target).(*types.Var); ok && root.Kind() == types.PackageVar && root.Id() == variable.Id() && root.Pkg().Path() == in.pkg.Path() {
-					f.refuse(target, "this changes %s, which a kernel uses as a constant table; pass it to the kernel as a slice", variable.Name())
-				}
-			})
+	f.checkUnchanged(variable, in)
+	return f.table(x, variable.Name(), in.info, literal, backing(in.info, literal, t))
+}
+
+// checkUnchanged refuses a table that its own package changes, or the kernels' does.
+func (l *lowerer) checkUnchanged(table *types.Var, in *source) {
+	if l.unchanged[table] {
+		return
+	}
+	for _, user := range slices.Compact([]*source{in, l.own}) {
+		if change := l.changeOf(table, user); change != nil {
+			l.refuse(change, "this changes %s, which a kernel uses as a constant table; pass it to the kernel as a slice", table.Name())
 		}
 	}
-	return f.table(x, variable.Name(), in.info, literal, backing(in.info, literal, t))
+	l.unchanged[table] = true
 }
 
 // initialValue returns what a variable of the package is declared with, or nil.

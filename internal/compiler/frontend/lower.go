@@ -22,6 +22,7 @@ type lowerer struct {
 	sources map[string]*source // the others, by path
 
 	instances map[string]*instance
+	unchanged map[*types.Var]bool // the tables that have been found to be constant
 	funcNames names
 	callers   []caller // the calls that are being lowered, outermost first
 	out       *ir.Package
@@ -30,7 +31,7 @@ type lowerer struct {
 func newLowerer(dir string, output Output) *lowerer {
 	return &lowerer{
 		dir: dir, output: output, fset: token.NewFileSet(), sources: map[string]*source{},
-		instances: map[string]*instance{}, funcNames: names{},
+		instances: map[string]*instance{}, unchanged: map[*types.Var]bool{}, funcNames: names{},
 	}
 }
 
