@@ -136,11 +136,7 @@ func (k *Kernel) Run(w *workers.Worker, c *exec.Call, piece int) {
 		defer pprof.SetGoroutineLabels(context.Background())
 	}
 	begin, end := c.Piece(c.Count, piece)
-	cycles := (*state)(&w.State).run(v, c, v.spanOf(c, begin, end), func() {
-		w.Yield()
-		w.MakeWay()
-		w.StopIfAsked()
-	})
+	cycles := (*state)(&w.State).run(v, c, v.spanOf(c, begin, end), func() { w.Yield() })
 	if piece%16 == 7 || piece == 0 && !k.traits().isQuick { // often enough, and without every core writing to it
 		v.cost.Store((v.cost.Load() + 64*cycles/int64(end-begin)) / 2)
 	}

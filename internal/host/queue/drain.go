@@ -22,7 +22,7 @@ func (q *Queue) drain(w *workers.Worker) {
 			}
 		}
 		if sinceCheck >= elementsPerCheck {
-			w.Yield()
+			w.ShareThread()
 			if w.Contended() {
 				workers.Submit(&q.source)
 				return

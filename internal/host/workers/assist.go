@@ -79,7 +79,7 @@ func dismissGuest(w *Worker) {
 func (w *Worker) awaitJob() bool {
 	const pickUpTime = 3 * time.Microsecond // within which a spinning worker takes a source
 	for start := now(); !w.goal.isMet(); relax() {
-		waited := w.Yield() - start
+		waited := w.ShareThread() - start
 		switch contended := pool.readySources.Load() > 0; {
 		case !contended && pool.openJobs.Load() > 0:
 			return true

@@ -108,7 +108,7 @@ func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 				return
 			}
 			if !isHelper {
-				w.MakeWay()
+				w.makeWay()
 			}
 			piece := s.next.Add(1) - 1
 			if piece >= s.end {
@@ -117,7 +117,7 @@ func (j *job) runShares(w *Worker, firstShare int, isHelper bool) {
 			if err := runPiece(w, j.task, int(piece)); err != nil {
 				j.fail(int(piece), err)
 			}
-			w.Yield()
+			w.ShareThread()
 		}
 	}
 	pool.mu.Lock()

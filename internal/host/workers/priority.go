@@ -39,9 +39,9 @@ func waitingSource() int { return noWork - int(pool.sourceLead.Load()) }
 // waitingJob is likewise for an open job.
 func waitingJob() int { return noWork - int(pool.jobLead.Load()) }
 
-// MakeWay pauses long work for any of a higher priority that could use its thread. Now and then it also does so for a
+// makeWay pauses long work for any of a higher priority that could use its thread. Now and then it also does so for a
 // source of the same priority, so that no stream waits for the whole of another's operation.
-func (w *Worker) MakeWay() {
+func (w *Worker) makeWay() {
 	const (
 		turn       = 10 * time.Millisecond
 		mostPaused = 16 // each keeps its scratch memory

@@ -76,9 +76,17 @@ func (w *Worker) Scratch() []byte {
 	return w.scratch.Bytes()
 }
 
-// Yield lets other goroutines run if the worker's time slice is over. Long work
-// calls it every few tens of microseconds. It returns a monotonic time.
+// Yield is what a long piece calls every few tens of microseconds, with no lock held. It lets other goroutines run,
+// pauses for other streams, and may end the piece as [Worker.StopIfAsked] does. It returns a monotonic time.
 func (w *Worker) Yield() time.Duration {
+	t := w.ShareThread()
+	w.makeWay()
+	w.StopIfAsked()
+	return t
+}
+
+// ShareThread lets other goroutines run if the worker's time slice is over. It returns a monotonic time.
+func (w *Worker) ShareThread() time.Duration {
 	t := now()
 	if t-w.lastYield > timeSlice {
 		w.yield()
@@ -96,7 +104,7 @@ func (w *Worker) yield() {
 	w.woke = false
 }
 
-// StopIfAsked panics, as a piece does for a fault, if Stop gives a reason to. A piece that may be endless calls it now and then.
+// StopIfAsked panics, as a piece does for a fault, if Stop gives a reason to.
 func (w *Worker) StopIfAsked() {
 	if w.Stop == nil {
 		return
@@ -121,7 +129,7 @@ func (w *Worker) Coalesce(urgent *atomic.Bool) {
 	if w.threads == 1 || w.woke {
 		return
 	}
-	for start := w.Yield(); !hasWork() && !urgent.Load(); relax() {
+	for start := w.ShareThread(); !hasWork() && !urgent.Load(); relax() {
 		if now()-start > window {
 			return
 		}

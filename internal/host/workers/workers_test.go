@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -206,10 +207,32 @@ func TestAnEndlessPieceTakesTurnsWithOtherSources(t *testing.T) {
 		close(started)
 		for !served.Load() {
 			w.Yield()
-			w.MakeWay()
 		}
 	}})
 	<-started
 	Submit(&Source{Run: func(*Worker) { served.Store(true) }})
 	<-ended // or else the test times out
+}
+
+func TestAPieceThatYieldsCanBeStopped(t *testing.T) {
+	cause, ended := errors.New("no longer wanted"), make(chan error)
+	Submit(&Source{Run: func(w *Worker) {
+		yields := 0
+		w.Stop = func() error {
+			if yields < 3 {
+				return nil
+			}
+			return cause
+		}
+		_, err := w.Parallel(taskFunc(func(int) {
+			for ; yields < 10; yields++ {
+				w.Yield()
+			}
+		}), 1, nil)
+		w.Stop = nil
+		ended <- err
+	}})
+	if err := <-ended; !errors.Is(err, cause) {
+		t.Errorf("the piece ended with %v", err)
+	}
 }
