@@ -32,6 +32,7 @@ type job struct {
 
 	members     atomic.Int32  // the owner and its helpers
 	helpersLeft chan struct{} // signalled by the last member, unless that is the owner
+	waitDecided atomic.Bool   // set by the first of two: the owner as it blocks, and the last helper as it leaves
 
 	mu          sync.Mutex
 	err         error
@@ -61,6 +62,7 @@ func (w *Worker) Parallel(task Task, pieces int, briefFor *Source) (failed int, 
 	}
 
 	j.members.Store(1)
+	j.waitDecided.Store(false)
 	pool.mu.Lock()
 	j.joined = 1
 	pool.jobs = append(pool.jobs, j)
@@ -71,14 +73,21 @@ func (w *Worker) Parallel(task Task, pieces int, briefFor *Source) (failed int, 
 
 	j.runShares(w, 0, false)
 	if j.members.Add(-1) > 0 {
-		for start := now(); len(j.helpersLeft) == 0; relax() {
-			if now()-start > spinTime/4 {
-				break
-			}
-		}
-		<-j.helpersLeft
+		j.awaitHelpers()
 	}
 	return j.failedPiece, j.err
+}
+
+// awaitHelpers gives up the owner's place in the pool if it has to block, since a helper that has paused may need that
+// place to go on. The last helper takes it back for the owner.
+func (j *job) awaitHelpers() {
+	for start := now(); len(j.helpersLeft) == 0 && now()-start <= spinTime/4; {
+		relax()
+	}
+	if len(j.helpersLeft) == 0 && !j.waitDecided.Swap(true) {
+		leavePool()
+	}
+	<-j.helpersLeft
 }
 
 // joinJobLocked joins the first open job, of which there is one, and returns the share to start on.
@@ -92,9 +101,13 @@ func joinJobLocked() (j *job, firstShare int) {
 func (j *job) help(w *Worker, firstShare int) {
 	w.priority = j.priority
 	j.runShares(w, firstShare, true)
-	if j.members.Add(-1) == 0 {
-		j.helpersLeft <- struct{}{}
+	if j.members.Add(-1) > 0 {
+		return
 	}
+	if ownerHasLeft := j.waitDecided.Swap(true); ownerHasLeft {
+		rejoinPool()
+	}
+	j.helpersLeft <- struct{}{}
 }
 
 // runShares runs pieces until none is left to start, and closes the job. A

@@ -73,9 +73,7 @@ func (w *Worker) stepAside() {
 	defer paused.Add(-1)
 	resumed := make(chan struct{})
 	Submit(&Source{Priority: w.priority, Run: func(*Worker) {
-		pool.mu.Lock()
-		pool.running++ // which makes the worker that runs this one too many
-		pool.mu.Unlock()
+		rejoinPool() // which makes the worker that runs this one too many
 		close(resumed)
 	}})
 	<-resumed

@@ -236,3 +236,33 @@ func TestAPieceThatYieldsCanBeStopped(t *testing.T) {
 		t.Errorf("the piece ended with %v", err)
 	}
 }
+
+type workerTask func(*Worker)
+
+func (f workerTask) Run(w *Worker, _ int) { f(w) }
+
+// The task's owner ends its own piece first, and so waits for the helper while it has the only place in the pool.
+func TestAPausedHelperGoesOnAfterTheLimitIsLowered(t *testing.T) {
+	goleak.VerifyNone(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	defer SetLimit(SetLimit(2))
+	var served atomic.Bool
+	ended := make(chan struct{})
+	Submit(&Source{Run: func(owner *Worker) {
+		defer close(ended)
+		_, _ = owner.Parallel(workerTask(func(w *Worker) {
+			if w == owner {
+				for paused.Load() == 0 {
+					runtime.Gosched()
+				}
+				return
+			}
+			SetLimit(1)
+			Submit(&Source{Priority: HighestPriority, Run: func(*Worker) { served.Store(true) }})
+			for !served.Load() {
+				w.Yield()
+			}
+		}), 2, nil)
+	}})
+	<-ended // or else the test times out
+}
