@@ -15,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/packages"
 
@@ -125,7 +126,7 @@ func (l *lowerer) load(pattern string) (*source, error) {
 		return nil, fmt.Errorf("loading %s in %s: %w", pattern, l.dir, err)
 	}
 	if len(loaded) != 1 {
-		return nil, fmt.Errorf("%s is not a package of a Go module", l.dir)
+		return nil, l.explainLoad(pattern)
 	}
 	pkg := loaded[0]
 	if i := slices.IndexFunc(pkg.Errors, func(e packages.Error) bool {
@@ -137,6 +138,29 @@ func (l *lowerer) load(pattern string) (*source, error) {
 	s.typeErrors = pkg.TypeErrors
 	s.isBuiltIn = pattern != "." && (pkg.Module == nil || pkg.PkgPath == kernelPath)
 	return s, nil
+}
+
+// explainLoad says why no package was found. Package packages drops the go command's error when it asks for types.
+func (l *lowerer) explainLoad(pattern string) error {
+	if _, err := packages.Load(&packages.Config{Dir: l.dir, Mode: packages.NeedName}, pattern); err != nil {
+		return fmt.Errorf("loading %s in %s: %w", pattern, l.dir, err)
+	}
+	return fmt.Errorf("%s is not a package of a Go module", l.dir)
+}
+
+// checkImports refuses code that uses a package that could not be imported. The type checker reports only the import.
+func (l *lowerer) checkImports(in *source, code ast.Node) {
+	for n := range ast.Preorder(code) {
+		name, _ := n.(*ast.Ident)
+		imported, ok := in.info.Uses[name].(*types.PkgName)
+		if !ok {
+			continue
+		}
+		path := imported.Imported().Path()
+		if slices.ContainsFunc(in.typeErrors, func(e types.Error) bool { return strings.HasPrefix(e.Msg, "could not import "+path+" ") }) {
+			l.refuse(name, "package %s could not be imported; add it with go get, or see what go build %[1]s says", path)
+		}
+	}
 }
 
 // sourceOf loads a package when a kernel first needs it.

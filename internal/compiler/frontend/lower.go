@@ -82,6 +82,7 @@ func (l *lowerer) lowerPackage() (out *ir.Package, err error) {
 
 // signature also refuses a function that does not compile.
 func (l *lowerer) signature(in *source, decl *ast.FuncDecl) *types.Signature {
+	l.checkImports(in, decl)
 	for _, err := range in.typeErrors {
 		if decl.Pos() <= err.Pos && err.Pos < decl.End() {
 			panic(refusal{err})

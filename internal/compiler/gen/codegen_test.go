@@ -132,6 +132,15 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestAFaultInTheModuleIsNamed(t *testing.T) {
+	const body = "\n//accel:elementwise\nfunc K[T lib.Float](x T) T { return lib.F(x) }"
+	dir := userModule(t, map[string]string{"k.go": `package user; import lib "user/absent"` + body})
+	Fails(t, gen.Write(dir, gen.Options{}), nil, "k.go:3:10: package user/absent could not be imported")
+
+	OK(t, os.WriteFile(filepath.Join(dir, "go.work"), []byte("go 1.21\nuse .\n"), 0o600))
+	Fails(t, gen.Write(dir, gen.Options{}), nil, "go work use")
+}
+
 func TestAUsersFileIsNeverOverwritten(t *testing.T) {
 	Fails(t, gen.Write(userModule(t, map[string]string{gen.OutputName: "package user\n"}), gen.Options{}), nil, "not written by accel gen")
 }
