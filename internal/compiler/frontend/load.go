@@ -38,7 +38,7 @@ type Output struct {
 	NoSites bool // its faults are to name no file and line
 }
 
-// Lower returns the kernels of the package in dir. Its error gives the position of the first thing that a kernel may not do.
+// Lower returns the kernels of the package in dir. Its error gives the position of the first thing in each that a kernel may not do.
 func Lower(dir string, output Output) (*ir.Package, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {

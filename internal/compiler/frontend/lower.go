@@ -49,7 +49,7 @@ func (taken names) unique(name string) string {
 
 type positioned interface{ Pos() token.Pos }
 
-// refusal carries the first error out of the lowering as a panic.
+// refusal carries a kernel's first error out of the lowering as a panic.
 type refusal struct{ error }
 
 // refuse also says where the kernels' own package calls the code at fault, if that is in another.
@@ -61,23 +61,43 @@ func (l *lowerer) refuse(at positioned, format string, args ...any) {
 	panic(refusal{errors.New(text)})
 }
 
-func (l *lowerer) lowerPackage() (out *ir.Package, err error) {
+// maxRefusals is the most that are reported at once.
+const maxRefusals = 10
+
+// lowerPackage goes on to the next kernel after a refusal. One in a helper that kernels share is reported once.
+func (l *lowerer) lowerPackage() (*ir.Package, error) {
+	l.out = &ir.Package{Name: l.own.pkg.Name(), Imports: map[string]string{}}
+	var refusals []error
+	for _, decl := range l.own.funcDecls() {
+		err := l.lowerKernel(decl)
+		if err != nil && !slices.ContainsFunc(refusals, func(earlier error) bool { return earlier.Error() == err.Error() }) {
+			refusals = append(refusals, err)
+		}
+		if len(refusals) == maxRefusals {
+			break
+		}
+	}
+	if refusals != nil {
+		return nil, errors.Join(refusals...)
+	}
+	return l.out, nil
+}
+
+// lowerKernel adds a function to the package if it is marked as a kernel, or returns its first refusal.
+func (l *lowerer) lowerKernel(decl *ast.FuncDecl) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case refusal:
-			out, err = nil, r.error
+			l.callers, err = nil, r.error
 		default:
 			panic(r)
 		}
 	}()
-	l.out = &ir.Package{Name: l.own.pkg.Name(), Imports: map[string]string{}}
-	for _, decl := range l.own.funcDecls() {
-		if d := l.directiveOf(decl); d != nil {
-			l.out.Families = append(l.out.Families, l.family(decl, d))
-		}
+	if d := l.directiveOf(decl); d != nil {
+		l.out.Families = append(l.out.Families, l.family(decl, d))
 	}
-	return l.out, nil
+	return nil
 }
 
 // signature also refuses a function that does not compile.

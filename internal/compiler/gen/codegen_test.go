@@ -132,6 +132,21 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestEachKernelsRefusalIsReportedOnce(t *testing.T) {
+	err := gen.Write(userModule(t, map[string]string{"k.go": `package user
+func helper(x float32) float32 { goto end; end: return x }
+//accel:elementwise
+func A(x float32) float32 { return helper(x) }
+//accel:elementwise
+func B(x float32) float32 { return helper(x) }
+//accel:elementwise
+func C(x float32) float32 { return x }
+//accel:elementwise
+func D(x float32) float32 { return D(x) }`}), gen.Options{})
+	Fails(t, err, nil, "no goto", "D is recursive")
+	Equal(t, fmt.Sprint(regexp.MustCompile(`k\.go:\d+`).FindAllString(err.Error(), -1)), "[k.go:2 k.go:10]")
+}
+
 func TestAFaultInTheModuleIsNamed(t *testing.T) {
 	const body = "\n//accel:elementwise\nfunc K[T lib.Float](x T) T { return lib.F(x) }"
 	dir := userModule(t, map[string]string{"k.go": `package user; import lib "user/absent"` + body})
