@@ -2,6 +2,7 @@ package frontend
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/types"
 	"slices"
 
@@ -113,6 +114,10 @@ func (f *funcLowerer) callFunc(x *ast.CallExpr, callee *types.Func, typeArgs []*
 func (f *funcLowerer) builtin(x *ast.CallExpr, name string) []value {
 	if !slices.Contains([]string{"len", "cap", "min", "max", "copy", "clear"}, name) {
 		f.refuse(x, "a kernel cannot use %s; the built-in functions it has are len, cap, min, max, copy and clear", types.ExprString(x))
+	}
+	if text := f.info.Types[x.Args[len(x.Args)-1]].Value; name == "copy" && text != nil {
+		to := f.pinReference(f.value(x.Args[0]).ref)
+		return []value{scalarValue(f.copySlice(x, to, f.stringTable(x, constant.StringVal(text))))}
 	}
 	args := f.values(x.Args)
 	var result *ir.Expr

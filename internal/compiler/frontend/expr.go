@@ -168,8 +168,11 @@ func (f *funcLowerer) logical(x *ir.Expr, operator string, lowerY func() *ir.Exp
 // conversion lowers T(x).
 func (f *funcLowerer) conversion(call *ast.CallExpr) value {
 	to, x := f.typeOf(call), call.Args[0]
-	if known := f.info.Types[x].Value; known != nil && to.kind == scalarKind {
+	switch known := f.info.Types[x].Value; {
+	case known != nil && to.kind == scalarKind:
 		return value{goType: to, expr: f.constant(call, to.scalar, known)}
+	case known != nil && to.kind == sliceKind && to.elem.scalar == ir.U8:
+		return value{goType: to, ref: f.stringTable(call, constant.StringVal(known))}
 	}
 	v := f.value(x)
 	switch {

@@ -24,7 +24,7 @@ func (f *funcLowerer) global(x ast.Expr, variable *types.Var) value {
 	table, known := f.vars[variable]
 	switch {
 	case known:
-	case t.kind == structKind && len(t.fields) == 0: // such as binary.LittleEndian
+	case !t.has(func(t *goType) bool { return t.kind != structKind }): // it holds nothing, like binary.NativeEndian
 		table = f.declare(x, variable.Name(), t)
 	default:
 		table = f.globalTable(x, variable, t)
