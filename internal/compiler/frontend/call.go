@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/accel/accel/internal/compiler/ir"
 )
@@ -61,8 +62,16 @@ func (f *funcLowerer) checkCallable(x *ast.CallExpr, callee *types.Func) {
 		f.refuseCall(x)
 	}
 	if path := pkg.Path(); path != kernelPath && path != dtypePath && pkg != f.in.pkg && !slices.Contains(standardPackages, path) && f.sourceOf(x, pkg).isBuiltIn {
-		f.refuseCall(x)
+		f.refuseStandard(x, path)
 	}
+}
+
+func (f *funcLowerer) refuseStandard(x *ast.CallExpr, path string) {
+	advice := "of the standard library it has only " + strings.Join(standardPackages, ", ")
+	if strings.HasPrefix(path, "math/rand") {
+		advice = "for random numbers, give it a parameter of type kernel.Random"
+	}
+	f.refuse(x, "a kernel cannot call %s; %s", types.ExprString(x.Fun), advice)
 }
 
 // methodCall finds the method from the receiver's own type, which may be a type argument.
@@ -112,6 +121,9 @@ func (f *funcLowerer) callFunc(x *ast.CallExpr, callee *types.Func, typeArgs []*
 }
 
 func (f *funcLowerer) builtin(x *ast.CallExpr, name string) []value {
+	if name == "panic" {
+		f.refuse(x, "a kernel cannot panic; to fault on a bad index use kernel.Bound, and otherwise write a flag for the host to read")
+	}
 	if !slices.Contains([]string{"len", "cap", "min", "max", "copy", "clear"}, name) {
 		f.refuse(x, "a kernel cannot use %s; the built-in functions it has are len, cap, min, max, copy and clear", types.ExprString(x))
 	}

@@ -119,7 +119,7 @@ func (e *entry) position(t *goType) value {
 func (e *entry) parameter(name string, t *goType, uniform bool) value {
 	isData := !t.has(func(t *goType) bool { return t.isReference() || t.is("Random") })
 	switch {
-	case t.has(func(t *goType) bool { return t.is("Group") || t.is("Index2") || t.is("Index3") }):
+	case t.has(func(t *goType) bool { return t.is("Group") || t.is("Index2") || t.is("Index3") }), t.is("Index") && !uniform:
 		e.refuse(e.decl, "a launch cannot supply %s; only a kernel's first parameter is its group or its index", name)
 	case t.is("Random"):
 		e.isNeeded = true

@@ -51,6 +51,8 @@ func (f *funcLowerer) value(x ast.Expr) value {
 		return scalarValue(f.binaryExpr(x))
 	case *ast.CallExpr:
 		return f.call(x)[0]
+	case *ast.FuncLit:
+		f.refuse(x, "a kernel has no function values; declare this function in the package, and pass it what it uses")
 	}
 	f.refuseExpr(x)
 	return value{}

@@ -145,6 +145,9 @@ func (f *funcLowerer) resolveWithin(at positioned, t types.Type, depth int) *goT
 	case *types.Pointer:
 		resolved.kind, resolved.elem = pointerKind, inner(u.Elem())
 	default:
+		if basic, ok := u.(*types.Basic); ok && basic.Info()&types.IsString != 0 {
+			f.refuse(at, "a kernel has no string values; use []byte, to which a constant string can be converted")
+		}
 		var ok bool
 		if resolved.scalar, ok = concreteScalar(t); !ok {
 			f.refuse(at, "a kernel cannot use the type %s; it has bool, the integers and the floats, and structs, arrays, slices and pointers of them", t)

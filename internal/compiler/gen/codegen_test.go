@@ -132,6 +132,25 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestRefusalsSayWhatToWriteInstead(t *testing.T) {
+	err := gen.Write(userModule(t, map[string]string{"k.go": `package user
+import ("math/rand/v2"; "slices"; "github.com/accel/accel/kernel")
+//accel:elementwise
+func Noise(x float32) float32 { return x + rand.Float32() }
+//accel:elementwise
+func Largest(x []float32) float32 { return slices.Max(x) }
+//accel:elementwise
+func Checked(x float32) float32 { if x < 0 { panic("negative") }; return x }
+//accel:elementwise
+func Closure(x float32) float32 { twice := func() float32 { return 2 * x }; return twice() }
+//accel:elementwise
+func Runes(x int32) int32 { for _, r := range "text" { x += r }; return x }
+//accel:elementwise
+func Late(x int64, i kernel.Index) int64 { return x + int64(i) }`}), gen.Options{})
+	Fails(t, err, nil, "of type kernel.Random", "of the standard library it has only math,", "use kernel.Bound",
+		"declare this function in the package", "use []byte", "only a kernel's first parameter")
+}
+
 func TestEachKernelsRefusalIsReportedOnce(t *testing.T) {
 	err := gen.Write(userModule(t, map[string]string{"k.go": `package user
 func helper(x float32) float32 { goto end; end: return x }
