@@ -86,7 +86,7 @@ func TestBadWeightsAreAFaultThatSaysSo(t *testing.T) {
 		for _, bad := range []float64{-1, nan, inf} {
 			check("must be finite, not negative", replacement, 1, 2, bad)
 		}
-		check("not all zero", replacement, 0, 0, 0)
+		check("not all zero in a row; see the row that has element 3", replacement, 0, 0, 0)
 	}
 	check("fewer weights above zero", false, 0, 1, 0)
 }

@@ -1,9 +1,11 @@
 package kernels
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/accel/accel/internal/base/fault"
 	"github.com/accel/accel/kernel"
 )
 
@@ -16,13 +18,15 @@ func require(condition bool, position int) {
 	_ = kernel.Bound(position, kernel.Select(condition, position+1, 0))
 }
 
-// Explain returns the cause of a fault of k, with what it means if k checks more than indices.
+// Explain returns the cause of a fault of k, or what that means if it is a failure of [require].
 func Explain(k *kernel.Kernel, cause error) error {
+	failed, isCheck := errors.AsType[fault.Error](cause)
 	switch {
+	case !isCheck:
 	case slices.Contains(RaffleTicketsKernel, k) || slices.Contains(RaceRatesKernel, k):
-		return fmt.Errorf("the weights of Multinomial must be finite, not negative, and not all zero in a row (%w)", cause)
+		return fmt.Errorf("the weights of Multinomial must be finite, not negative, and not all zero in a row; see the row that has element %d", failed.Index)
 	case k == RaceWinnersKernel:
-		return fmt.Errorf("a row of Multinomial has fewer weights above zero than are drawn without replacement (%w)", cause)
+		return fmt.Errorf("a row of Multinomial has fewer weights above zero than are drawn without replacement; see the row that has draw %d", failed.Index)
 	}
 	return cause
 }
