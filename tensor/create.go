@@ -90,11 +90,11 @@ func (t *Scope) Full(element dtype.DType, value float64, shape ...int) *Tensor {
 	return t.run("Full", func(*Scope) *Tensor { return t.Copy(t.Empty(element, shape...), Scalar(value)) })
 }
 
-// Arange returns the count values start, start+step, and so on.
+// Arange returns the count values start, start+step, and so on. Integers wrap, and an unsigned type takes a negative step too.
 func (o Ops) Arange(element dtype.DType, start, step float64, count int) *Tensor {
 	return o.run("Arange", func(t *Scope) *Tensor {
 		k := t.instance(kernels.ArangeKernel, kernels.Twin(element))
-		first, stride := t.twinValue(start, element), t.twinValue(step, element)
+		first, stride := t.twinValue(start, element), t.twinStep(step, element)
 		return o.produce(element, []int{count}, anyLayout, func(out *Tensor) error {
 			return t.stream.Launch(k, out.shape, t.twinArg(out, element), first, stride)
 		})

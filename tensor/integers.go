@@ -70,6 +70,11 @@ func (t *Scope) wrapped(x literal, element dtype.DType) int64 {
 	if !isWhole || x.float < 0 && int64(bits) < lowest || x.float >= 0 && bits > highest {
 		t.failf("the value %v does not fit %s", x.float, element)
 	}
+	return twinOfBits(bits, element)
+}
+
+// twinOfBits returns the number of an integer type's twin that has the low bits of a word.
+func twinOfBits(bits uint64, element dtype.DType) int64 {
 	twin := kernels.Twin(element)
 	if numeric.IsSigned(twin) {
 		return numeric.Extend(twin, bits)
@@ -83,6 +88,15 @@ func (t *Scope) twinValue(x float64, element dtype.DType) accel.Arg {
 		return accel.Value(x)
 	}
 	return accel.Value(t.wrapped(literal{float: x}, element))
+}
+
+// twinStep is twinValue for the difference between two numbers, which may be negative though their type is unsigned.
+func (t *Scope) twinStep(step float64, element dtype.DType) accel.Arg {
+	if step < 0 && element.IsInteger() && !numeric.IsSigned(element) {
+		size := t.wrapped(literal{float: -step}, element)
+		return accel.Value(twinOfBits(uint64(-size), element))
+	}
+	return t.twinValue(step, element)
 }
 
 // twinArg returns an operand of a type as the argument of a kernel of its twin.

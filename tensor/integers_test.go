@@ -80,6 +80,7 @@ func checkIntegers[T kernel.AnyInteger](t *testing.T, s *tensor.Scope) {
 	middle := a[4] // has only its highest bit set, or its next if it is signed
 	holds(t, s, "Pad", s.Pad(x.Slice(0, 1, 2), 0, tensor.Padding{After: 1, Value: float64(middle)}), top, middle)
 	holds(t, s, "Arange", s.Arange(element, float64(middle), 1, 2), middle, middle+1)
+	holds(t, s, "Arange downwards", s.Arange(element, 6, -3, 3), T(6), 3, 0)
 
 	checkCasts[T, int8](t, s)
 	checkCasts[T, uint8](t, s)
