@@ -86,7 +86,7 @@ func TestRefusals(t *testing.T) {
 		element + "return float32(math.Gamma(float64(x))) }":                                                             "k.go:4:16: a kernel cannot call math.Gamma",
 		element + "fmt.Println(x); return x }":                                                                           "k.go:4:1: a kernel cannot call fmt.Println",
 		element + "return t[0] }\nvar t = [2]float32{1, 2}\nfunc init() { t[1] = 3 }":                                    "k.go:6:15: this changes t",
-		element + "set(t[:]); return x }\nvar t = [2]float32{1, 2}\nfunc set(s []float32) { s[0] = 1 }":                  "t is a constant table",
+		element + "struct{ s []float32 }{t[:]}.s[0] = 1; return x }\nvar t = [2]float32{1, 2}":                           "t is a constant table",
 		element + "var a, b [2]float32; p, q := a[:], b[:]; p, q = q, p; return p[0] }":                                  "make them the rows of one",
 		element + "return *leak() }\nfunc leak() *float32 { x := float32(1); return &x }":                                "would outlive what it refers to",
 		element + "var s []float32; { var a [2]float32; s = a[:] }; return s[0] }":                                       "would outlive what it refers to",
@@ -103,10 +103,10 @@ func TestRefusals(t *testing.T) {
 		"//accel:elementwise\nfunc K(x [][2]float32) float32 { return x[0][0] }":                                         "must be of numbers",
 		element + "defer func() {}(); return x }":                                                                        "k.go:4:1: a kernel cannot use this statement",
 		element + "return global }\nvar global float32":                                                                  "k.go:4:8: a kernel cannot use global",
-		element + "return K(x) }":                                                            "is recursive; write it as a loop",
-		element + "s := make([]int, 1); return float32(s[0]) }":                              "the built-in functions it has are len,",
-		element + "var m map[int]int; _ = m; return x }":                                     "cannot use the type map[int]int",
-		element + "return float32(dtype.Float16(x)) }":                                       "use kernel.Convert",
+		element + "return K(x) }":                                                                                        "is recursive; write it as a loop",
+		element + "s := make([]int, 1); return float32(s[0]) }":                                                          "the built-in functions it has are len,",
+		element + "var m map[int]int; _ = m; return x }":                                                                 "cannot use the type map[int]int",
+		element + "return float32(dtype.Float16(x)) }":                                                                   "use kernel.Convert",
 		element + "return y }":                                                               "k.go:4:8: undefined: y",
 		group + "kernel.AtomicAdd(x, 0, 1) }":                                                "writes to x only inside a phase",
 		group + "var big [1 << 20]float32; _ = big[0] }":                                     "use a slice argument for more",
@@ -130,6 +130,49 @@ func TestRefusals(t *testing.T) {
 			Fails(t, ErrorOf(os.Stat(filepath.Join(dir, gen.OutputName))), os.ErrNotExist)
 		})
 	}
+}
+
+func TestRefusalsSayWhatToWriteInstead(t *testing.T) {
+	err := gen.Write(userModule(t, map[string]string{"k.go": `package user
+import ("math/rand/v2"; "slices"; "github.com/accel/accel/kernel")
+//accel:elementwise
+func Noise(x float32) float32 { return x + rand.Float32() }
+//accel:elementwise
+func Largest(x []float32) float32 { return slices.Max(x) }
+//accel:elementwise
+func Checked(x float32) float32 { if x < 0 { panic("negative") }; return x }
+//accel:elementwise
+func Closure(x float32) float32 { twice := func() float32 { return 2 * x }; return twice() }
+//accel:elementwise
+func Runes(x int32) int32 { for _, r := range "text" { x += r }; return x }
+//accel:elementwise
+func Late(x int64, i kernel.Index) int64 { return x + int64(i) }`}), gen.Options{})
+	Fails(t, err, nil, "of type kernel.Random", "of the standard library it has only math,", "use kernel.Bound",
+		"declare this function in the package", "use []byte", "only a kernel's first parameter")
+}
+
+func TestEachKernelsRefusalIsReportedOnce(t *testing.T) {
+	err := gen.Write(userModule(t, map[string]string{"k.go": `package user
+func helper(x float32) float32 { goto end; end: return x }
+//accel:elementwise
+func A(x float32) float32 { return helper(x) }
+//accel:elementwise
+func B(x float32) float32 { return helper(x) }
+//accel:elementwise
+func C(x float32) float32 { return x }
+//accel:elementwise
+func D(x float32) float32 { return D(x) }`}), gen.Options{})
+	Fails(t, err, nil, "no goto", "D is recursive")
+	Equal(t, fmt.Sprint(regexp.MustCompile(`k\.go:\d+`).FindAllString(err.Error(), -1)), "[k.go:2 k.go:10]")
+}
+
+func TestAFaultInTheModuleIsNamed(t *testing.T) {
+	const body = "\n//accel:elementwise\nfunc K[T lib.Float](x T) T { return lib.F(x) }"
+	dir := userModule(t, map[string]string{"k.go": `package user; import lib "user/absent"` + body})
+	Fails(t, gen.Write(dir, gen.Options{}), nil, "k.go:3:10: package user/absent could not be imported")
+
+	OK(t, os.WriteFile(filepath.Join(dir, "go.work"), []byte("go 1.21\nuse .\n"), 0o600))
+	Fails(t, gen.Write(dir, gen.Options{}), nil, "go work use")
 }
 
 func TestAUsersFileIsNeverOverwritten(t *testing.T) {
