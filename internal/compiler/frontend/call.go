@@ -2,8 +2,10 @@ package frontend
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/accel/accel/internal/compiler/ir"
 )
@@ -60,8 +62,16 @@ func (f *funcLowerer) checkCallable(x *ast.CallExpr, callee *types.Func) {
 		f.refuseCall(x)
 	}
 	if path := pkg.Path(); path != kernelPath && path != dtypePath && pkg != f.in.pkg && !slices.Contains(standardPackages, path) && f.sourceOf(x, pkg).isBuiltIn {
-		f.refuseCall(x)
+		f.refuseStandard(x, path)
 	}
+}
+
+func (f *funcLowerer) refuseStandard(x *ast.CallExpr, path string) {
+	advice := "of the standard library it has only " + strings.Join(standardPackages, ", ")
+	if strings.HasPrefix(path, "math/rand") {
+		advice = "for random numbers, give it a parameter of type kernel.Random"
+	}
+	f.refuse(x, "a kernel cannot call %s; %s", types.ExprString(x.Fun), advice)
 }
 
 // methodCall finds the method from the receiver's own type, which may be a type argument.
@@ -111,8 +121,15 @@ func (f *funcLowerer) callFunc(x *ast.CallExpr, callee *types.Func, typeArgs []*
 }
 
 func (f *funcLowerer) builtin(x *ast.CallExpr, name string) []value {
+	if name == "panic" {
+		f.refuse(x, "a kernel cannot panic; to fault on a bad index use kernel.Bound, and otherwise write a flag for the host to read")
+	}
 	if !slices.Contains([]string{"len", "cap", "min", "max", "copy", "clear"}, name) {
 		f.refuse(x, "a kernel cannot use %s; the built-in functions it has are len, cap, min, max, copy and clear", types.ExprString(x))
+	}
+	if text := f.info.Types[x.Args[len(x.Args)-1]].Value; name == "copy" && text != nil {
+		to := f.pinReference(f.value(x.Args[0]).ref)
+		return []value{scalarValue(f.copySlice(x, to, f.stringTable(x, constant.StringVal(text))))}
 	}
 	args := f.values(x.Args)
 	var result *ir.Expr

@@ -51,6 +51,8 @@ func (f *funcLowerer) value(x ast.Expr) value {
 		return scalarValue(f.binaryExpr(x))
 	case *ast.CallExpr:
 		return f.call(x)[0]
+	case *ast.FuncLit:
+		f.refuse(x, "a kernel has no function values; declare this function in the package, and pass it what it uses")
 	}
 	f.refuseExpr(x)
 	return value{}
@@ -168,8 +170,11 @@ func (f *funcLowerer) logical(x *ir.Expr, operator string, lowerY func() *ir.Exp
 // conversion lowers T(x).
 func (f *funcLowerer) conversion(call *ast.CallExpr) value {
 	to, x := f.typeOf(call), call.Args[0]
-	if known := f.info.Types[x].Value; known != nil && to.kind == scalarKind {
+	switch known := f.info.Types[x].Value; {
+	case known != nil && to.kind == scalarKind:
 		return value{goType: to, expr: f.constant(call, to.scalar, known)}
+	case known != nil && to.kind == sliceKind && to.elem.scalar == ir.U8:
+		return value{goType: to, ref: f.stringTable(call, constant.StringVal(known))}
 	}
 	v := f.value(x)
 	switch {

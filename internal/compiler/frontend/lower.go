@@ -22,6 +22,7 @@ type lowerer struct {
 	sources map[string]*source // the others, by path
 
 	instances map[string]*instance
+	unchanged map[*types.Var]bool // the tables that have been found to be constant
 	funcNames names
 	callers   []caller // the calls that are being lowered, outermost first
 	out       *ir.Package
@@ -30,7 +31,7 @@ type lowerer struct {
 func newLowerer(dir string, output Output) *lowerer {
 	return &lowerer{
 		dir: dir, output: output, fset: token.NewFileSet(), sources: map[string]*source{},
-		instances: map[string]*instance{}, funcNames: names{},
+		instances: map[string]*instance{}, unchanged: map[*types.Var]bool{}, funcNames: names{},
 	}
 }
 
@@ -48,7 +49,7 @@ func (taken names) unique(name string) string {
 
 type positioned interface{ Pos() token.Pos }
 
-// refusal carries the first error out of the lowering as a panic.
+// refusal carries a kernel's first error out of the lowering as a panic.
 type refusal struct{ error }
 
 // refuse also says where the kernels' own package calls the code at fault, if that is in another.
@@ -60,27 +61,48 @@ func (l *lowerer) refuse(at positioned, format string, args ...any) {
 	panic(refusal{errors.New(text)})
 }
 
-func (l *lowerer) lowerPackage() (out *ir.Package, err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case refusal:
-			out, err = nil, r.error
-		default:
-			panic(r)
-		}
-	}()
+// maxRefusals is the most that are reported at once.
+const maxRefusals = 10
+
+// lowerPackage goes on to the next kernel after a refusal. One in a helper that kernels share is reported once.
+func (l *lowerer) lowerPackage() (*ir.Package, error) {
 	l.out = &ir.Package{Name: l.own.pkg.Name(), Imports: map[string]string{}}
+	var refusals []error
 	for _, decl := range l.own.funcDecls() {
-		if d := l.directiveOf(decl); d != nil {
-			l.out.Families = append(l.out.Families, l.family(decl, d))
+		err := l.lowerKernel(decl)
+		if err != nil && !slices.ContainsFunc(refusals, func(earlier error) bool { return earlier.Error() == err.Error() }) {
+			refusals = append(refusals, err)
 		}
+		if len(refusals) == maxRefusals {
+			break
+		}
+	}
+	if refusals != nil {
+		return nil, errors.Join(refusals...)
 	}
 	return l.out, nil
 }
 
+// lowerKernel adds a function to the package if it is marked as a kernel, or returns its first refusal.
+func (l *lowerer) lowerKernel(decl *ast.FuncDecl) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case refusal:
+			l.callers, err = nil, r.error
+		default:
+			panic(r)
+		}
+	}()
+	if d := l.directiveOf(decl); d != nil {
+		l.out.Families = append(l.out.Families, l.family(decl, d))
+	}
+	return nil
+}
+
 // signature also refuses a function that does not compile.
 func (l *lowerer) signature(in *source, decl *ast.FuncDecl) *types.Signature {
+	l.checkImports(in, decl)
 	for _, err := range in.typeErrors {
 		if decl.Pos() <= err.Pos && err.Pos < decl.End() {
 			panic(refusal{err})

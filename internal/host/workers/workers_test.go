@@ -1,6 +1,7 @@
 package workers
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"sync"
@@ -197,7 +198,7 @@ func TestALimitBoundsTheWorkers(t *testing.T) {
 	}
 }
 
-func TestAnEndlessPieceTakesTurnsWithOtherSources(t *testing.T) {
+func TestAnEndlessPieceTakesTurnsWithOtherSources(*testing.T) {
 	defer SetLimit(SetLimit(1))
 	var served atomic.Bool
 	started, ended := make(chan struct{}), make(chan struct{})
@@ -206,10 +207,62 @@ func TestAnEndlessPieceTakesTurnsWithOtherSources(t *testing.T) {
 		close(started)
 		for !served.Load() {
 			w.Yield()
-			w.MakeWay()
 		}
 	}})
 	<-started
 	Submit(&Source{Run: func(*Worker) { served.Store(true) }})
+	<-ended // or else the test times out
+}
+
+func TestAPieceThatYieldsCanBeStopped(t *testing.T) {
+	cause, ended := errors.New("no longer wanted"), make(chan error)
+	Submit(&Source{Run: func(w *Worker) {
+		yields := 0
+		w.Stop = func() error {
+			if yields < 3 {
+				return nil
+			}
+			return cause
+		}
+		_, err := w.Parallel(taskFunc(func(int) {
+			for ; yields < 10; yields++ {
+				w.Yield()
+			}
+		}), 1, nil)
+		w.Stop = nil
+		ended <- err
+	}})
+	if err := <-ended; !errors.Is(err, cause) {
+		t.Errorf("the piece ended with %v", err)
+	}
+}
+
+type workerTask func(*Worker)
+
+func (f workerTask) Run(w *Worker, _ int) { f(w) }
+
+// The task's owner ends its own piece first, and so waits for the helper while it has the only place in the pool.
+func TestAPausedHelperGoesOnAfterTheLimitIsLowered(t *testing.T) {
+	goleak.VerifyNone(t)
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(2))
+	defer SetLimit(SetLimit(2))
+	var served atomic.Bool
+	ended := make(chan struct{})
+	Submit(&Source{Run: func(owner *Worker) {
+		defer close(ended)
+		_, _ = owner.Parallel(workerTask(func(w *Worker) {
+			if w == owner {
+				for paused.Load() == 0 {
+					runtime.Gosched()
+				}
+				return
+			}
+			SetLimit(1)
+			Submit(&Source{Priority: HighestPriority, Run: func(*Worker) { served.Store(true) }})
+			for !served.Load() {
+				w.Yield()
+			}
+		}), 2, nil)
+	}})
 	<-ended // or else the test times out
 }
