@@ -121,6 +121,7 @@ func (mm *matMul[T]) blockCycles(p *product) float64 {
 	const (
 		copying = 0.02 // cycles for each byte
 		turning = 0.1
+		waiting = 0.1 // for a large b to arrive, which nothing hides while it is turned
 	)
 	m, n, k, size := float64(p.m), float64(p.n), float64(p.k)/float64(mm.packing()), float64(mm.size())
 	cycles := max(m, simd.TileRows) * k * max(float64(ceilDiv(p.n, mm.loops.Lanes))/2, 0.7)
@@ -133,6 +134,9 @@ func (mm *matMul[T]) blockCycles(p *product) float64 {
 			times = max(m/turnedRows, 2)
 		}
 		cycles += times * turning * size * k * n
+		if size*k*n > directSpan {
+			cycles += waiting * size * k * n
+		}
 	}
 	if p.c.col != 1 {
 		cycles += 2 * turning * size * m * n
