@@ -65,7 +65,8 @@ func (t *conv2D[T]) Split(c *exec.Call, threads int) int {
 	panelCycles := v.taps()*tapCycles + (v.Outputs+packing)*t.tileCols()/t.loops.Lanes*(v.depth()+4)/2
 	threads = min(threads, piecesFor(v.Groups*panels*panelCycles, threads))
 
-	blocks, bands := ceilDiv(v.columns(), t.blockCols()), ceilDiv(v.Outputs, convOutputs)
+	width := t.blockCols() / 2 // which leaves room in the cache for the images
+	blocks, bands := ceilDiv(v.columns(), width), ceilDiv(v.Outputs, convOutputs)
 	if v.Groups*blocks*bands < 8*threads {
 		if share := ceilDiv(threads, v.Groups); panels >= 4*share || v.Outputs <= fewOutputs {
 			blocks = min(roundUp(blocks, share), panels)

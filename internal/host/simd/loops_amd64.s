@@ -37651,7 +37651,7 @@ DATA blockStride8<>+0(SB)/8, $0x0000000000000008
 GLOBL blockStride8<>(SB), RODATA|NOPTR, $8
 
 // func avx512Unfold2By1(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
-// Requires: AVX, AVX512BW, BMI2
+// Requires: AVX, AVX512BW, BMI2, MMX+
 TEXT ·avx512Unfold2By1(SB), NOSPLIT, $0-80
 	MOVQ pieces_base+16(FP), AX
 	MOVQ dstRow+56(FP), CX
@@ -37682,6 +37682,7 @@ piece:
 row:
 	VMOVDQU16.Z (R11), K2, Z0
 	VMOVDQU16   Z0, K1, (R10)
+	PREFETCHT1  256(R11)
 	ADDQ        DX, R11
 	ADDQ        CX, R10
 	SUBQ        $+1, SI
@@ -37699,7 +37700,7 @@ piece_done:
 	RET
 
 // func avx512Unfold2By2(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·avx512Unfold2By2(SB), NOSPLIT, $0-80
 	MOVQ    pieces_base+16(FP), AX
 	MOVQ    dstRow+56(FP), CX
@@ -37738,6 +37739,7 @@ row:
 	VMOVDQU16.Z 64(R11), K3, Z2
 	VPERMT2W    Z2, Z0, Z1
 	VMOVDQU16   Z1, K1, (R10)
+	PREFETCHT1  512(R11)
 	ADDQ        DX, R11
 	ADDQ        CX, R10
 	SUBQ        $+1, SI
@@ -37789,7 +37791,7 @@ DATA evens2<>+62(SB)/2, $0x003e
 GLOBL evens2<>(SB), RODATA|NOPTR, $64
 
 // func avx512Unfold4By1(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·avx512Unfold4By1(SB), NOSPLIT, $0-80
 	MOVQ pieces_base+16(FP), AX
 	MOVQ dstRow+56(FP), CX
@@ -37820,6 +37822,7 @@ piece:
 row:
 	VMOVDQU32.Z (R11), K2, Z0
 	VMOVDQU32   Z0, K1, (R10)
+	PREFETCHT1  256(R11)
 	ADDQ        DX, R11
 	ADDQ        CX, R10
 	SUBQ        $+1, SI
@@ -37837,7 +37840,7 @@ piece_done:
 	RET
 
 // func avx512Unfold4By2(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·avx512Unfold4By2(SB), NOSPLIT, $0-80
 	MOVQ    pieces_base+16(FP), AX
 	MOVQ    dstRow+56(FP), CX
@@ -37876,6 +37879,7 @@ row:
 	VMOVDQU32.Z 64(R11), K3, Z2
 	VPERMT2D    Z2, Z0, Z1
 	VMOVDQU32   Z1, K1, (R10)
+	PREFETCHT1  512(R11)
 	ADDQ        DX, R11
 	ADDQ        CX, R10
 	SUBQ        $+1, SI
@@ -37911,7 +37915,7 @@ DATA evens4<>+60(SB)/4, $0x0000001e
 GLOBL evens4<>(SB), RODATA|NOPTR, $64
 
 // func avx512Unfold8By1(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·avx512Unfold8By1(SB), NOSPLIT, $0-80
 	MOVQ pieces_base+16(FP), AX
 	MOVQ dstRow+56(FP), CX
@@ -37942,6 +37946,7 @@ piece:
 row:
 	VMOVDQU64.Z (R11), K2, Z0
 	VMOVDQU64   Z0, K1, (R10)
+	PREFETCHT1  256(R11)
 	ADDQ        DX, R11
 	ADDQ        CX, R10
 	SUBQ        $+1, SI
@@ -37959,7 +37964,7 @@ piece_done:
 	RET
 
 // func avx512Unfold8By2(dst *byte, src *byte, pieces []struct{Columns uint64; First int; Offset int}, valid uint64, offset int, dstRow int, srcRow int, rows int)
-// Requires: AVX, AVX512BW, AVX512F, BMI2
+// Requires: AVX, AVX512BW, AVX512F, BMI2, MMX+
 TEXT ·avx512Unfold8By2(SB), NOSPLIT, $0-80
 	MOVQ    pieces_base+16(FP), AX
 	MOVQ    dstRow+56(FP), CX
@@ -37998,6 +38003,7 @@ row:
 	VMOVDQU64.Z 64(R11), K3, Z2
 	VPERMT2Q    Z2, Z0, Z1
 	VMOVDQU64   Z1, K1, (R10)
+	PREFETCHT1  512(R11)
 	ADDQ        DX, R11
 	ADDQ        CX, R10
 	SUBQ        $+1, SI

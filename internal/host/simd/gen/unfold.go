@@ -34,6 +34,7 @@ func (v *isa) unfolds() {
 // unfold emits one, and returns its name.
 func (v *isa) unfold(moves laneMoves, stride int) string {
 	const columnsAt, firstAt, offsetAt, pieceSize = 0, 8, 16, 24
+	panelBytes := v.tileVectors() * v.bytes
 	name := v.begin(fmt.Sprintf("Unfold%dBy%d", moves.size, stride),
 		"func(dst, src *byte, pieces []struct{Columns uint64; First, Offset int}, valid uint64, offset, dstRow, srcRow, rows int)")
 	lanes, scale := v.bytes/moves.size, uint8(moves.size)
@@ -74,6 +75,7 @@ func (v *isa) unfold(moves laneMoves, stride int) string {
 				moves.permute(v.apply(moves.load, from.Offset(v.bytes), high), evens, x)
 			}
 			moves.store(x, stored, to)
+			PREFETCHT1(from.Offset(stride * panelBytes)) // for the next panel, since the core foresees no row of so many
 			ADDQ(srcRow, from.Base)
 			ADDQ(dstRow, to.Base)
 		})
