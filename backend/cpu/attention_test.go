@@ -87,3 +87,17 @@ func TestAttentionDoesNotDependOnThreads(t *testing.T) {
 		}
 	})
 }
+
+func TestRotaryMatchesThePortableKernel(t *testing.T) {
+	nearPortable(t, 1e-5, func(s *tensor.Scope) (all []*tensor.Tensor) {
+		for _, size := range [][4]int{{3, 70, 8, 4}, {5, 1, 300, 150}, {2, 33, 200, 67}, {1, 2, 6, 0}} { // tokens, heads, depth and pairs
+			x, positions := fractions(s, dtype.F32, size[:3]...), s.Integers(s.Empty(dtype.I64, size[0], 1), 0, 5000)
+			for _, interleaved := range []bool{false, true} {
+				frequencies, options := fractions(s, dtype.F32, size[3]), tensor.RotaryOptions{Interleaved: interleaved}
+				inPlace := s.Clone(x)
+				all = append(all, s.Rotary(x, positions, frequencies, options), s.Into(inPlace).Rotary(inPlace, positions, frequencies, options))
+			}
+		}
+		return all
+	})
+}

@@ -27,6 +27,12 @@ var hostPaths = []hostPath{
 	{kernels.MatMulKernel, hostkernels.IntegerDotsKernel, integerDotGroups},
 	{kernels.Conv2DKernel, hostkernels.DepthwiseKernel, depthwiseGroups},
 	{kernels.Pool2DKernel, hostkernels.PoolTilesKernel, poolGroups},
+	{kernels.RotaryKernel, hostkernels.RotaryRowsKernel, rotaryGroups},
+}
+
+func rotaryGroups(_ *simd.Set, c *exec.Call) int {
+	args := kernels.RotaryArgsOf(c.Args, exec.Bits)
+	return hostkernels.RotaryGroups(args.Positions.Len, args.X.Len/args.Depth/args.Positions.Len)
 }
 
 // withHostKernels returns a runner that leaves to rest the calls that no form of k takes.

@@ -152,7 +152,7 @@ func (qw *quantizedWork) band(col, most, unit int) weightBand {
 
 // ahead returns the bytes from what is read to what is prefetched, which is in a later column.
 func (qw *quantizedWork) ahead() int {
-	const distance = 2 << 10
+	const distance = 6 << 10
 	return roundUp(ceilDiv(distance, qw.format.Size(qw.terms)), 2) * qw.stride
 }
 

@@ -697,6 +697,58 @@ var ArgReduceColumnsKernel = kernel.Family{
 	}),
 }
 
+// RotaryRowsKernel is [RotaryRows], ready to launch.
+var RotaryRowsKernel = kernel.Family{
+	kernel.DefineV2("RotaryRows 1 f64;out f64 slice w;x f64 slice r;positions i64 slice r;frequencies f64 slice r;depth i64 uniform -;interleaved bool uniform -\n2 accel_RotaryRows_f64_f64 8 g_Index 64 0 0 1 g_Count 64 0 0 1 out 1 2 0 2 x 1 2 0 1 positions 5 2 0 1 frequencies 1 2 0 1 depth 64 0 0 1 interleaved 8 0 0 1 0 12 var share 64 0 0 1 var pairs 64 0 0 1 = 2 1 64 share 1 64 pairs 2 6 64 / 2 6 64 / 2 4 64 x 1 64 depth 4 64 positions 4 64 frequencies var parts 64 0 0 1 = 1 1 64 parts 1 6 64 / 2 1 64 g_Count 4 64 positions var run 64 0 0 1 var top 64 0 0 1 = 2 1 64 run 1 64 top 2 6 64 / 2 1 64 g_Index 1 64 parts 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 parts 0 64 32 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 run 1 64 share 1 64 top 1 64 depth 6 64 * 2 6 64 + 2 6 64 * 2 1 64 run 1 64 share 8 64 min 2 6 64 + 2 1 64 top 0 64 32 1 64 share 1 64 depth phase 1 - 6 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 pairs = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 64 12 var sines 1 3 64 3 var cosines 1 3 64 3 var n 64 0 0 1 var position 1 0 0 1 = 2 1 64 n 1 1 position 2 8 64 min 2 0 64 64 6 64 - 2 1 64 pairs 1 64 first 7 1 1 3 5 positions 1 1 64 run var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 n var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var angle 1 0 0 1 = 1 1 1 angle 1 6 1 * 2 1 1 position 3 1 frequencies 1 6 64 + 2 1 64 first 1 64 i = 2 3 1 sines 1 1 64 i 3 1 cosines 1 1 64 i 2 8 1 Sin 1 1 1 angle 8 1 Cos 1 1 1 angle var row 64 0 0 1 = 1 1 64 row 1 1 64 begin for 6 8 < 2 1 64 row 1 64 end = 1 1 64 row 1 6 64 + 2 1 64 row 1 64 depth 1 if 1 8 interleaved 13 var bound 64 0 0 1 = 1 1 64 bound 1 1 64 n var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceEnd 2 1 64 bound 0 64 64 var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceLen 2 0 64 0 1 64 checked var bound2 64 0 0 1 = 1 1 64 bound2 1 1 64 n var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceEnd 2 1 64 bound2 0 64 64 var checked4 64 0 0 1 = 1 1 64 checked4 1 8 64 SliceLen 2 0 64 0 1 64 checked3 = 0 1 9 0 accel_turn_f64_f64 13 out 1 2 0 2 x 1 2 0 1 sines 1 2 0 1 sines_offset 64 0 0 1 sines_len 64 0 0 1 sines_cap 64 0 0 1 cosines 1 2 0 1 cosines_offset 64 0 0 1 cosines_len 64 0 0 1 cosines_cap 64 0 0 0 at 64 0 0 1 gap 64 0 0 1 step 64 0 0 1 0 14 var offset 64 0 0 0 = 1 1 64 offset 1 1 64 sines_offset var length 64 0 0 1 = 1 1 64 length 1 1 64 sines_len var capacity 64 0 0 0 = 1 1 64 capacity 1 1 64 sines_cap block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 length = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var a 1 0 0 1 var b 1 0 0 1 = 2 1 1 a 1 1 b 2 3 1 x 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i 1 64 step 3 1 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i 1 64 step = 1 3 1 out 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i 1 64 step 1 6 1 - 2 6 1 * 2 1 1 a 10 1 cosines 1 6 64 + 2 1 64 cosines_offset 8 64 Bound 2 1 64 i 1 64 cosines_len 6 1 * 2 1 1 b 10 1 sines 1 6 64 + 2 1 64 sines_offset 8 64 Bound 2 1 64 i 1 64 sines_len var offset2 64 0 0 0 = 1 1 64 offset2 1 1 64 sines_offset var length2 64 0 0 1 = 1 1 64 length2 1 1 64 sines_len var capacity2 64 0 0 0 = 1 1 64 capacity2 1 1 64 sines_cap block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 length2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var a2 1 0 0 1 var b2 1 0 0 1 = 2 1 1 a2 1 1 b2 2 3 1 x 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i2 1 64 step 3 1 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i2 1 64 step = 1 3 1 out 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i2 1 64 step 1 6 1 + 2 6 1 * 2 1 1 b2 10 1 cosines 1 6 64 + 2 1 64 cosines_offset 8 64 Bound 2 1 64 i2 1 64 cosines_len 6 1 * 2 1 1 a2 10 1 sines 1 6 64 + 2 1 64 sines_offset 8 64 Bound 2 1 64 i2 1 64 sines_len 13 2 1 out 2 1 x 2 1 sines 0 64 0 1 64 checked2 0 64 64 2 1 cosines 0 64 0 1 64 checked4 0 64 64 6 64 + 2 1 64 row 6 64 * 2 0 64 2 1 64 first 0 64 1 0 64 2 13 var bound3 64 0 0 1 = 1 1 64 bound3 1 1 64 n var checked5 64 0 0 1 = 1 1 64 checked5 1 8 64 SliceEnd 2 1 64 bound3 0 64 64 var checked6 64 0 0 1 = 1 1 64 checked6 1 8 64 SliceLen 2 0 64 0 1 64 checked5 var bound4 64 0 0 1 = 1 1 64 bound4 1 1 64 n var checked7 64 0 0 1 = 1 1 64 checked7 1 8 64 SliceEnd 2 1 64 bound4 0 64 64 var checked8 64 0 0 1 = 1 1 64 checked8 1 8 64 SliceLen 2 0 64 0 1 64 checked7 = 0 1 9 0 accel_turn_f64_f64 13 2 1 out 2 1 x 2 1 sines 0 64 0 1 64 checked6 0 64 64 2 1 cosines 0 64 0 1 64 checked8 0 64 64 6 64 + 2 1 64 row 1 64 first 1 64 pairs 0 64 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 begin for 6 8 && 2 6 8 < 2 1 64 row2 1 64 end 6 8 < 2 6 64 * 2 0 64 2 1 64 pairs 1 64 depth = 1 1 64 row2 1 6 64 + 2 1 64 row2 1 64 depth 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 row2 6 64 * 2 0 64 2 1 64 pairs for 6 8 < 2 1 64 i2 6 64 + 2 1 64 row2 1 64 depth = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 1 3 1 out 1 1 64 i2 1 3 1 x 1 1 64 i2", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float64](f, 0)
+		a1 := kernel.SliceAt[float64](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[float64](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_RotaryRows_f64_f64(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("RotaryRows 1 f32;out f32 slice w;x f32 slice r;positions i64 slice r;frequencies f32 slice r;depth i64 uniform -;interleaved bool uniform -\n2 accel_RotaryRows_f32_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 1 out 2 2 0 2 x 2 2 0 1 positions 5 2 0 1 frequencies 2 2 0 1 depth 64 0 0 1 interleaved 8 0 0 1 0 12 var share 64 0 0 1 var pairs 64 0 0 1 = 2 1 64 share 1 64 pairs 2 6 64 / 2 6 64 / 2 4 64 x 1 64 depth 4 64 positions 4 64 frequencies var parts 64 0 0 1 = 1 1 64 parts 1 6 64 / 2 1 64 g_Count 4 64 positions var run 64 0 0 1 var top 64 0 0 1 = 2 1 64 run 1 64 top 2 6 64 / 2 1 64 g_Index 1 64 parts 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 parts 0 64 32 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 run 1 64 share 1 64 top 1 64 depth 6 64 * 2 6 64 + 2 6 64 * 2 1 64 run 1 64 share 8 64 min 2 6 64 + 2 1 64 top 0 64 32 1 64 share 1 64 depth phase 1 - 6 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 pairs = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 64 12 var sines 2 3 64 3 var cosines 2 3 64 3 var n 64 0 0 1 var position 2 0 0 1 = 2 1 64 n 1 2 position 2 8 64 min 2 0 64 64 6 64 - 2 1 64 pairs 1 64 first 7 2 1 3 5 positions 1 1 64 run var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 n var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var angle 2 0 0 1 = 1 1 2 angle 1 6 2 * 2 1 2 position 3 2 frequencies 1 6 64 + 2 1 64 first 1 64 i = 2 3 2 sines 1 1 64 i 3 2 cosines 1 1 64 i 2 8 2 Sin 1 1 2 angle 8 2 Cos 1 1 2 angle var row 64 0 0 1 = 1 1 64 row 1 1 64 begin for 6 8 < 2 1 64 row 1 64 end = 1 1 64 row 1 6 64 + 2 1 64 row 1 64 depth 1 if 1 8 interleaved 13 var bound 64 0 0 1 = 1 1 64 bound 1 1 64 n var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceEnd 2 1 64 bound 0 64 64 var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceLen 2 0 64 0 1 64 checked var bound2 64 0 0 1 = 1 1 64 bound2 1 1 64 n var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceEnd 2 1 64 bound2 0 64 64 var checked4 64 0 0 1 = 1 1 64 checked4 1 8 64 SliceLen 2 0 64 0 1 64 checked3 = 0 1 9 0 accel_turn_f32_f32 13 out 2 2 0 2 x 2 2 0 1 sines 2 2 0 1 sines_offset 64 0 0 1 sines_len 64 0 0 1 sines_cap 64 0 0 1 cosines 2 2 0 1 cosines_offset 64 0 0 1 cosines_len 64 0 0 1 cosines_cap 64 0 0 0 at 64 0 0 1 gap 64 0 0 1 step 64 0 0 1 0 14 var offset 64 0 0 0 = 1 1 64 offset 1 1 64 sines_offset var length 64 0 0 1 = 1 1 64 length 1 1 64 sines_len var capacity 64 0 0 0 = 1 1 64 capacity 1 1 64 sines_cap block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 length = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var a 2 0 0 1 var b 2 0 0 1 = 2 1 2 a 1 2 b 2 3 2 x 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i 1 64 step 3 2 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i 1 64 step = 1 3 2 out 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i 1 64 step 1 6 2 - 2 6 2 * 2 1 2 a 10 2 cosines 1 6 64 + 2 1 64 cosines_offset 8 64 Bound 2 1 64 i 1 64 cosines_len 6 2 * 2 1 2 b 10 2 sines 1 6 64 + 2 1 64 sines_offset 8 64 Bound 2 1 64 i 1 64 sines_len var offset2 64 0 0 0 = 1 1 64 offset2 1 1 64 sines_offset var length2 64 0 0 1 = 1 1 64 length2 1 1 64 sines_len var capacity2 64 0 0 0 = 1 1 64 capacity2 1 1 64 sines_cap block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 length2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var a2 2 0 0 1 var b2 2 0 0 1 = 2 1 2 a2 1 2 b2 2 3 2 x 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i2 1 64 step 3 2 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i2 1 64 step = 1 3 2 out 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i2 1 64 step 1 6 2 + 2 6 2 * 2 1 2 b2 10 2 cosines 1 6 64 + 2 1 64 cosines_offset 8 64 Bound 2 1 64 i2 1 64 cosines_len 6 2 * 2 1 2 a2 10 2 sines 1 6 64 + 2 1 64 sines_offset 8 64 Bound 2 1 64 i2 1 64 sines_len 13 2 2 out 2 2 x 2 2 sines 0 64 0 1 64 checked2 0 64 64 2 2 cosines 0 64 0 1 64 checked4 0 64 64 6 64 + 2 1 64 row 6 64 * 2 0 64 2 1 64 first 0 64 1 0 64 2 13 var bound3 64 0 0 1 = 1 1 64 bound3 1 1 64 n var checked5 64 0 0 1 = 1 1 64 checked5 1 8 64 SliceEnd 2 1 64 bound3 0 64 64 var checked6 64 0 0 1 = 1 1 64 checked6 1 8 64 SliceLen 2 0 64 0 1 64 checked5 var bound4 64 0 0 1 = 1 1 64 bound4 1 1 64 n var checked7 64 0 0 1 = 1 1 64 checked7 1 8 64 SliceEnd 2 1 64 bound4 0 64 64 var checked8 64 0 0 1 = 1 1 64 checked8 1 8 64 SliceLen 2 0 64 0 1 64 checked7 = 0 1 9 0 accel_turn_f32_f32 13 2 2 out 2 2 x 2 2 sines 0 64 0 1 64 checked6 0 64 64 2 2 cosines 0 64 0 1 64 checked8 0 64 64 6 64 + 2 1 64 row 1 64 first 1 64 pairs 0 64 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 begin for 6 8 && 2 6 8 < 2 1 64 row2 1 64 end 6 8 < 2 6 64 * 2 0 64 2 1 64 pairs 1 64 depth = 1 1 64 row2 1 6 64 + 2 1 64 row2 1 64 depth 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 row2 6 64 * 2 0 64 2 1 64 pairs for 6 8 < 2 1 64 i2 6 64 + 2 1 64 row2 1 64 depth = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 1 3 2 out 1 1 64 i2 1 3 2 x 1 1 64 i2", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[float32](f, 0)
+		a1 := kernel.SliceAt[float32](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_RotaryRows_f32_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("RotaryRows 1 f16;out f16 slice w;x f16 slice r;positions i64 slice r;frequencies f32 slice r;depth i64 uniform -;interleaved bool uniform -\n2 accel_RotaryRows_f16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 1 out 3 2 0 2 x 3 2 0 1 positions 5 2 0 1 frequencies 2 2 0 1 depth 64 0 0 1 interleaved 8 0 0 1 0 12 var share 64 0 0 1 var pairs 64 0 0 1 = 2 1 64 share 1 64 pairs 2 6 64 / 2 6 64 / 2 4 64 x 1 64 depth 4 64 positions 4 64 frequencies var parts 64 0 0 1 = 1 1 64 parts 1 6 64 / 2 1 64 g_Count 4 64 positions var run 64 0 0 1 var top 64 0 0 1 = 2 1 64 run 1 64 top 2 6 64 / 2 1 64 g_Index 1 64 parts 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 parts 0 64 32 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 run 1 64 share 1 64 top 1 64 depth 6 64 * 2 6 64 + 2 6 64 * 2 1 64 run 1 64 share 8 64 min 2 6 64 + 2 1 64 top 0 64 32 1 64 share 1 64 depth phase 1 - 6 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 pairs = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 64 12 var sines 2 3 64 3 var cosines 2 3 64 3 var n 64 0 0 1 var position 2 0 0 1 = 2 1 64 n 1 2 position 2 8 64 min 2 0 64 64 6 64 - 2 1 64 pairs 1 64 first 7 2 1 3 5 positions 1 1 64 run var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 n var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var angle 2 0 0 1 = 1 1 2 angle 1 6 2 * 2 1 2 position 3 2 frequencies 1 6 64 + 2 1 64 first 1 64 i = 2 3 2 sines 1 1 64 i 3 2 cosines 1 1 64 i 2 8 2 Sin 1 1 2 angle 8 2 Cos 1 1 2 angle var row 64 0 0 1 = 1 1 64 row 1 1 64 begin for 6 8 < 2 1 64 row 1 64 end = 1 1 64 row 1 6 64 + 2 1 64 row 1 64 depth 1 if 1 8 interleaved 13 var bound 64 0 0 1 = 1 1 64 bound 1 1 64 n var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceEnd 2 1 64 bound 0 64 64 var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceLen 2 0 64 0 1 64 checked var bound2 64 0 0 1 = 1 1 64 bound2 1 1 64 n var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceEnd 2 1 64 bound2 0 64 64 var checked4 64 0 0 1 = 1 1 64 checked4 1 8 64 SliceLen 2 0 64 0 1 64 checked3 = 0 1 9 0 accel_turn_f16_f32 13 out 3 2 0 2 x 3 2 0 1 sines 2 2 0 1 sines_offset 64 0 0 1 sines_len 64 0 0 1 sines_cap 64 0 0 1 cosines 2 2 0 1 cosines_offset 64 0 0 1 cosines_len 64 0 0 1 cosines_cap 64 0 0 0 at 64 0 0 1 gap 64 0 0 1 step 64 0 0 1 0 14 var offset 64 0 0 0 = 1 1 64 offset 1 1 64 sines_offset var length 64 0 0 1 = 1 1 64 length 1 1 64 sines_len var capacity 64 0 0 0 = 1 1 64 capacity 1 1 64 sines_cap block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 length = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var a 2 0 0 1 var b 2 0 0 1 = 2 1 2 a 1 2 b 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i 1 64 step 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i 1 64 step = 1 3 3 out 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i 1 64 step 1 7 3 1 6 2 - 2 6 2 * 2 1 2 a 10 2 cosines 1 6 64 + 2 1 64 cosines_offset 8 64 Bound 2 1 64 i 1 64 cosines_len 6 2 * 2 1 2 b 10 2 sines 1 6 64 + 2 1 64 sines_offset 8 64 Bound 2 1 64 i 1 64 sines_len var offset2 64 0 0 0 = 1 1 64 offset2 1 1 64 sines_offset var length2 64 0 0 1 = 1 1 64 length2 1 1 64 sines_len var capacity2 64 0 0 0 = 1 1 64 capacity2 1 1 64 sines_cap block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 length2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var a2 2 0 0 1 var b2 2 0 0 1 = 2 1 2 a2 1 2 b2 2 7 2 1 3 3 x 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i2 1 64 step 7 2 1 3 3 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i2 1 64 step = 1 3 3 out 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i2 1 64 step 1 7 3 1 6 2 + 2 6 2 * 2 1 2 b2 10 2 cosines 1 6 64 + 2 1 64 cosines_offset 8 64 Bound 2 1 64 i2 1 64 cosines_len 6 2 * 2 1 2 a2 10 2 sines 1 6 64 + 2 1 64 sines_offset 8 64 Bound 2 1 64 i2 1 64 sines_len 13 2 3 out 2 3 x 2 2 sines 0 64 0 1 64 checked2 0 64 64 2 2 cosines 0 64 0 1 64 checked4 0 64 64 6 64 + 2 1 64 row 6 64 * 2 0 64 2 1 64 first 0 64 1 0 64 2 13 var bound3 64 0 0 1 = 1 1 64 bound3 1 1 64 n var checked5 64 0 0 1 = 1 1 64 checked5 1 8 64 SliceEnd 2 1 64 bound3 0 64 64 var checked6 64 0 0 1 = 1 1 64 checked6 1 8 64 SliceLen 2 0 64 0 1 64 checked5 var bound4 64 0 0 1 = 1 1 64 bound4 1 1 64 n var checked7 64 0 0 1 = 1 1 64 checked7 1 8 64 SliceEnd 2 1 64 bound4 0 64 64 var checked8 64 0 0 1 = 1 1 64 checked8 1 8 64 SliceLen 2 0 64 0 1 64 checked7 = 0 1 9 0 accel_turn_f16_f32 13 2 3 out 2 3 x 2 2 sines 0 64 0 1 64 checked6 0 64 64 2 2 cosines 0 64 0 1 64 checked8 0 64 64 6 64 + 2 1 64 row 1 64 first 1 64 pairs 0 64 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 begin for 6 8 && 2 6 8 < 2 1 64 row2 1 64 end 6 8 < 2 6 64 * 2 0 64 2 1 64 pairs 1 64 depth = 1 1 64 row2 1 6 64 + 2 1 64 row2 1 64 depth 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 row2 6 64 * 2 0 64 2 1 64 pairs for 6 8 < 2 1 64 i2 6 64 + 2 1 64 row2 1 64 depth = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 1 3 3 out 1 1 64 i2 1 3 3 x 1 1 64 i2", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.Float16](f, 0)
+		a1 := kernel.SliceAt[dtype.Float16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_RotaryRows_f16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+	kernel.DefineV2("RotaryRows 1 bf16;out bf16 slice w;x bf16 slice r;positions i64 slice r;frequencies f32 slice r;depth i64 uniform -;interleaved bool uniform -\n2 accel_RotaryRows_bf16_f32 8 g_Index 64 0 0 1 g_Count 64 0 0 1 out 4 2 0 2 x 4 2 0 1 positions 5 2 0 1 frequencies 2 2 0 1 depth 64 0 0 1 interleaved 8 0 0 1 0 12 var share 64 0 0 1 var pairs 64 0 0 1 = 2 1 64 share 1 64 pairs 2 6 64 / 2 6 64 / 2 4 64 x 1 64 depth 4 64 positions 4 64 frequencies var parts 64 0 0 1 = 1 1 64 parts 1 6 64 / 2 1 64 g_Count 4 64 positions var run 64 0 0 1 var top 64 0 0 1 = 2 1 64 run 1 64 top 2 6 64 / 2 1 64 g_Index 1 64 parts 6 64 * 2 6 64 % 2 1 64 g_Index 1 64 parts 0 64 32 var begin 64 0 0 1 var end 64 0 0 1 = 2 1 64 begin 1 64 end 2 6 64 * 2 6 64 + 2 6 64 * 2 1 64 run 1 64 share 1 64 top 1 64 depth 6 64 * 2 6 64 + 2 6 64 * 2 1 64 run 1 64 share 8 64 min 2 6 64 + 2 1 64 top 0 64 32 1 64 share 1 64 depth phase 1 - 6 var first 64 0 0 1 = 1 1 64 first 1 0 64 0 for 6 8 < 2 1 64 first 1 64 pairs = 1 1 64 first 1 6 64 + 2 1 64 first 0 64 64 12 var sines 2 3 64 3 var cosines 2 3 64 3 var n 64 0 0 1 var position 2 0 0 1 = 2 1 64 n 1 2 position 2 8 64 min 2 0 64 64 6 64 - 2 1 64 pairs 1 64 first 7 2 1 3 5 positions 1 1 64 run var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 n var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 5 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var angle 2 0 0 1 = 1 1 2 angle 1 6 2 * 2 1 2 position 3 2 frequencies 1 6 64 + 2 1 64 first 1 64 i = 2 3 2 sines 1 1 64 i 3 2 cosines 1 1 64 i 2 8 2 Sin 1 1 2 angle 8 2 Cos 1 1 2 angle var row 64 0 0 1 = 1 1 64 row 1 1 64 begin for 6 8 < 2 1 64 row 1 64 end = 1 1 64 row 1 6 64 + 2 1 64 row 1 64 depth 1 if 1 8 interleaved 13 var bound 64 0 0 1 = 1 1 64 bound 1 1 64 n var checked 64 0 0 1 = 1 1 64 checked 1 8 64 SliceEnd 2 1 64 bound 0 64 64 var checked2 64 0 0 1 = 1 1 64 checked2 1 8 64 SliceLen 2 0 64 0 1 64 checked var bound2 64 0 0 1 = 1 1 64 bound2 1 1 64 n var checked3 64 0 0 1 = 1 1 64 checked3 1 8 64 SliceEnd 2 1 64 bound2 0 64 64 var checked4 64 0 0 1 = 1 1 64 checked4 1 8 64 SliceLen 2 0 64 0 1 64 checked3 = 0 1 9 0 accel_turn_bf16_f32 13 out 4 2 0 2 x 4 2 0 1 sines 2 2 0 1 sines_offset 64 0 0 1 sines_len 64 0 0 1 sines_cap 64 0 0 1 cosines 2 2 0 1 cosines_offset 64 0 0 1 cosines_len 64 0 0 1 cosines_cap 64 0 0 0 at 64 0 0 1 gap 64 0 0 1 step 64 0 0 1 0 14 var offset 64 0 0 0 = 1 1 64 offset 1 1 64 sines_offset var length 64 0 0 1 = 1 1 64 length 1 1 64 sines_len var capacity 64 0 0 0 = 1 1 64 capacity 1 1 64 sines_cap block 2 var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 length = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 6 var i 64 0 0 1 = 1 1 64 i 1 1 64 round var a 2 0 0 1 var b 2 0 0 1 = 2 1 2 a 1 2 b 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i 1 64 step 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i 1 64 step = 1 3 4 out 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i 1 64 step 1 7 4 1 6 2 - 2 6 2 * 2 1 2 a 10 2 cosines 1 6 64 + 2 1 64 cosines_offset 8 64 Bound 2 1 64 i 1 64 cosines_len 6 2 * 2 1 2 b 10 2 sines 1 6 64 + 2 1 64 sines_offset 8 64 Bound 2 1 64 i 1 64 sines_len var offset2 64 0 0 0 = 1 1 64 offset2 1 1 64 sines_offset var length2 64 0 0 1 = 1 1 64 length2 1 1 64 sines_len var capacity2 64 0 0 0 = 1 1 64 capacity2 1 1 64 sines_cap block 2 var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 length2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 var a2 2 0 0 1 var b2 2 0 0 1 = 2 1 2 a2 1 2 b2 2 7 2 1 3 4 x 1 6 64 + 2 1 64 at 6 64 * 2 1 64 i2 1 64 step 7 2 1 3 4 x 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i2 1 64 step = 1 3 4 out 1 6 64 + 2 6 64 + 2 1 64 at 1 64 gap 6 64 * 2 1 64 i2 1 64 step 1 7 4 1 6 2 + 2 6 2 * 2 1 2 b2 10 2 cosines 1 6 64 + 2 1 64 cosines_offset 8 64 Bound 2 1 64 i2 1 64 cosines_len 6 2 * 2 1 2 a2 10 2 sines 1 6 64 + 2 1 64 sines_offset 8 64 Bound 2 1 64 i2 1 64 sines_len 13 2 4 out 2 4 x 2 2 sines 0 64 0 1 64 checked2 0 64 64 2 2 cosines 0 64 0 1 64 checked4 0 64 64 6 64 + 2 1 64 row 6 64 * 2 0 64 2 1 64 first 0 64 1 0 64 2 13 var bound3 64 0 0 1 = 1 1 64 bound3 1 1 64 n var checked5 64 0 0 1 = 1 1 64 checked5 1 8 64 SliceEnd 2 1 64 bound3 0 64 64 var checked6 64 0 0 1 = 1 1 64 checked6 1 8 64 SliceLen 2 0 64 0 1 64 checked5 var bound4 64 0 0 1 = 1 1 64 bound4 1 1 64 n var checked7 64 0 0 1 = 1 1 64 checked7 1 8 64 SliceEnd 2 1 64 bound4 0 64 64 var checked8 64 0 0 1 = 1 1 64 checked8 1 8 64 SliceLen 2 0 64 0 1 64 checked7 = 0 1 9 0 accel_turn_bf16_f32 13 2 4 out 2 4 x 2 2 sines 0 64 0 1 64 checked6 0 64 64 2 2 cosines 0 64 0 1 64 checked8 0 64 64 6 64 + 2 1 64 row 1 64 first 1 64 pairs 0 64 1 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 begin for 6 8 && 2 6 8 < 2 1 64 row2 1 64 end 6 8 < 2 6 64 * 2 0 64 2 1 64 pairs 1 64 depth = 1 1 64 row2 1 6 64 + 2 1 64 row2 1 64 depth 3 var i2 64 0 0 1 = 1 1 64 i2 1 6 64 + 2 1 64 row2 6 64 * 2 0 64 2 1 64 pairs for 6 8 < 2 1 64 i2 6 64 + 2 1 64 row2 1 64 depth = 1 1 64 i2 1 6 64 + 2 1 64 i2 0 64 1 1 = 1 3 4 out 1 1 64 i2 1 3 4 x 1 1 64 i2", func(f *kernel.Frame) {
+		n := f.End - f.Begin
+		a0 := kernel.SliceAt[dtype.BFloat16](f, 0)
+		a1 := kernel.SliceAt[dtype.BFloat16](f, 1)
+		a2 := kernel.SliceAt[int64](f, 2)
+		a3 := kernel.SliceAt[float32](f, 3)
+		a4 := kernel.UniformAt[int](f, 4)
+		a5 := kernel.UniformAt[bool](f, 5)
+		for i := range n {
+			accel_RotaryRows_bf16_f32(f.Begin+i, f.Count, a0, a1, a2, a3, a4, a5)
+		}
+	}),
+}
+
 // SoftmaxKernel is [Softmax], ready to launch.
 var SoftmaxKernel = kernel.Family{
 	kernel.DefineV2("Softmax 1 f64;out f64 slice w;x f64 slice r;width i64 uniform -;logarithm bool uniform -\n2 accel_Softmax_f64_f64 6 g_Index 64 0 0 1 g_Count 64 0 0 0 out 1 2 0 2 x 1 2 0 1 width 64 0 0 1 logarithm 8 0 0 1 0 9 var peaks 1 3 64 7 var sums 1 3 64 7 var powers 1 3 2048 7 var first 64 0 0 1 = 1 1 64 first 1 6 64 * 2 1 64 g_Index 9 64 accel_BandRows 1 width 64 0 0 1 1 64 1 return 1 8 64 min 2 8 64 max 2 6 64 / 2 0 64 2048 1 64 width 0 64 1 0 64 64 1 1 64 width var begin 64 0 0 1 var rows 64 0 0 1 = 2 1 64 begin 1 64 rows 2 6 64 * 2 1 64 first 1 64 width 8 64 min 2 9 64 accel_BandRows 1 1 64 width 6 64 - 2 6 64 / 2 4 64 x 1 64 width 1 64 first phase 1 - 9 = 0 1 9 0 accel_exponentials_f64_f64 7 peaks 1 2 0 3 sums 1 2 0 3 powers 1 2 0 3 x 1 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 9 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 9 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 1 0 0 1 = 1 1 1 peak 1 5 1 - 1 8 1 Inf 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 1 1 peak 1 8 1 max 2 1 1 peak 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i = 1 3 1 peaks 1 1 64 row 1 1 1 peak if 6 8 < 2 1 64 width 0 64 16 2 = 0 1 9 0 accel_shortExponentials_f64_f64 7 peaks 1 2 0 1 sums 1 2 0 2 powers 1 2 0 3 x 1 2 0 1 begin 64 0 0 1 rows 64 0 0 1 width 64 0 0 1 0 12 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 8 var row 64 0 0 1 = 1 1 64 row 1 1 64 round var peak 1 0 0 1 = 1 1 1 peak 1 3 1 peaks 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round2 = 1 3 1 powers 1 6 64 + 2 6 64 * 2 1 64 row 1 64 width 1 64 i 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 6 64 * 2 1 64 row 1 64 width 1 64 i 1 1 peak var rounds3 64 0 0 1 = 1 1 64 rounds3 1 6 64 * 2 1 64 rows 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round3 = 1 3 1 powers 1 1 64 i2 1 8 1 Exp 1 3 1 powers 1 1 64 i2 var rounds4 64 0 0 1 = 1 1 64 rounds4 1 1 64 rows var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round4 var sum 1 0 0 1 var rounds5 64 0 0 1 = 1 1 64 rounds5 1 1 64 width var round5 64 0 0 1 for 6 8 < 2 1 64 round5 1 64 rounds5 = 1 1 64 round5 1 6 64 + 2 1 64 round5 0 64 1 3 var i3 64 0 0 1 = 1 1 64 i3 1 1 64 round5 = 1 1 1 sum 1 6 1 + 2 1 1 sum 3 1 powers 1 6 64 + 2 6 64 * 2 1 64 row2 1 64 width 1 64 i3 = 1 3 1 sums 1 1 64 row2 1 1 1 sum 7 2 1 peaks 2 1 sums 2 1 powers 2 1 x 1 64 begin 1 64 rows 1 64 width return 0 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 rows var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 8 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round3 var at 64 0 0 1 var peak2 1 0 0 1 = 2 1 64 at 1 1 peak2 2 6 64 * 2 1 64 row2 1 64 width 3 1 peaks 1 1 64 row2 var start 64 0 0 1 = 1 1 64 start 1 0 64 0 for 6 8 < 2 1 64 start 1 64 width = 1 1 64 start 1 6 64 + 2 1 64 start 0 64 2048 8 var sum 1 0 0 1 var rounds4 64 0 0 1 var called 64 0 0 1 = 1 1 64 called 1 8 64 min 2 0 64 2048 6 64 - 2 1 64 width 1 64 start = 1 1 64 rounds4 1 1 64 called var round4 64 0 0 1 for 6 8 < 2 1 64 round4 1 64 rounds4 = 1 1 64 round4 1 6 64 + 2 1 64 round4 0 64 1 6 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round4 var power 1 0 0 1 = 1 1 1 power 1 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 start 1 64 i2 1 1 peak2 = 1 3 1 powers 1 6 64 + 2 1 64 at 1 64 i2 1 1 1 power = 1 1 1 sum 1 6 1 + 2 1 1 sum 1 1 power = 1 3 1 sums 1 1 64 row2 1 6 1 + 2 3 1 sums 1 1 64 row2 1 1 sum 7 2 1 peaks 2 1 sums 2 1 powers 2 1 x 1 64 begin 1 64 rows 1 64 width var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 rows var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var row 64 0 0 1 = 1 1 64 row 1 1 64 round = 1 3 1 sums 1 1 64 row 1 8 1 Select 3 1 8 logarithm 8 1 Log 1 3 1 sums 1 1 64 row 6 1 / 2 0 1 4607182418800017408 3 1 sums 1 1 64 row var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 rows var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 11 var row2 64 0 0 1 = 1 1 64 row2 1 1 64 round2 var at 64 0 0 1 var peak 1 0 0 1 var sum 1 0 0 1 = 3 1 64 at 1 1 peak 1 1 sum 3 6 64 * 2 1 64 row2 1 64 width 3 1 peaks 1 1 64 row2 3 1 sums 1 1 64 row2 if 5 8 ! 1 1 8 logarithm 2 = 0 1 9 0 accel_scalePowers_f64_f64 8 out 1 2 0 2 x 1 2 0 1 powers 1 2 0 1 begin 64 0 0 1 at 64 0 0 1 width 64 0 0 1 peak 1 0 0 1 factor 1 0 0 1 0 5 if 6 8 <= 2 1 64 width 0 64 2048 5 var rounds 64 0 0 1 = 1 1 64 rounds 1 1 64 width var round 64 0 0 1 for 6 8 < 2 1 64 round 1 64 rounds = 1 1 64 round 1 6 64 + 2 1 64 round 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round = 1 3 1 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 6 1 * 2 3 1 powers 1 6 64 + 2 1 64 at 1 64 i 1 1 factor return 0 0 var rounds2 64 0 0 1 = 1 1 64 rounds2 1 1 64 width var round2 64 0 0 1 for 6 8 < 2 1 64 round2 1 64 rounds2 = 1 1 64 round2 1 6 64 + 2 1 64 round2 0 64 1 3 var i2 64 0 0 1 = 1 1 64 i2 1 1 64 round2 = 1 3 1 out 1 6 64 + 2 1 64 begin 1 64 i2 1 6 1 * 2 8 1 Exp 1 6 1 - 2 3 1 x 1 6 64 + 2 1 64 begin 1 64 i2 1 1 peak 1 1 factor 8 2 1 out 2 1 x 2 1 powers 1 64 begin 1 64 at 1 64 width 1 1 peak 1 1 sum continue 0 var rounds3 64 0 0 1 = 1 1 64 rounds3 1 1 64 width var round3 64 0 0 1 for 6 8 < 2 1 64 round3 1 64 rounds3 = 1 1 64 round3 1 6 64 + 2 1 64 round3 0 64 1 3 var i 64 0 0 1 = 1 1 64 i 1 1 64 round3 = 1 3 1 out 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 6 1 - 2 6 1 - 2 3 1 x 1 6 64 + 2 6 64 + 2 1 64 begin 1 64 at 1 64 i 1 1 peak 1 1 sum", func(f *kernel.Frame) {
@@ -1177,6 +1229,7 @@ var AllKernels = []kernel.Family{
 	ReduceColumnsKernel,
 	ArgReduceRowsKernel,
 	ArgReduceColumnsKernel,
+	RotaryRowsKernel,
 	SoftmaxKernel,
 	SoftmaxLongRowsKernel,
 	SoftmaxBackwardKernel,
@@ -4678,6 +4731,478 @@ func accel_ArgReduceColumns_u8_u8(g_Index int, g_Count int, out []int64, x []uin
 			var i4 int
 			i4 = round4
 			out[(((result * inner) + left) + i4)] = int64(tops[i4])
+		}
+	}
+}
+
+func accel_turn_f64_f64(out []float64, x []float64, sines []float64, sines_offset int, sines_len int, sines_cap int, cosines []float64, cosines_offset int, cosines_len int, cosines_cap int, at int, gap int, step int) {
+	var offset int
+	_ = offset
+	offset = sines_offset
+	var length int
+	length = sines_len
+	var capacity int
+	_ = capacity
+	capacity = sines_cap
+	{
+		var round int
+		for ; round < length; round = (round + 1) {
+			var i int
+			i = round
+			var a float64
+			var b float64
+			a, b = x[(at+(i*step))], x[((at+gap)+(i*step))]
+			out[(at + (i * step))] = (float64(a*cosines[(cosines_offset+accel_0index(i, cosines_len, ""))]) - float64(b*sines[(sines_offset+accel_0index(i, sines_len, ""))]))
+		}
+	}
+	var offset2 int
+	_ = offset2
+	offset2 = sines_offset
+	var length2 int
+	length2 = sines_len
+	var capacity2 int
+	_ = capacity2
+	capacity2 = sines_cap
+	{
+		var round2 int
+		for ; round2 < length2; round2 = (round2 + 1) {
+			var i2 int
+			i2 = round2
+			var a2 float64
+			var b2 float64
+			a2, b2 = x[(at+(i2*step))], x[((at+gap)+(i2*step))]
+			out[((at + gap) + (i2 * step))] = (float64(b2*cosines[(cosines_offset+accel_0index(i2, cosines_len, ""))]) + float64(a2*sines[(sines_offset+accel_0index(i2, sines_len, ""))]))
+		}
+	}
+}
+
+func accel_RotaryRows_f64_f64(g_Index int, g_Count int, out []float64, x []float64, positions []int64, frequencies []float64, depth int, interleaved bool) {
+	var share int
+	var pairs int
+	share, pairs = ((len(x) / depth) / len(positions)), len(frequencies)
+	var parts int
+	parts = (g_Count / len(positions))
+	var run int
+	var top int
+	run, top = (g_Index / parts), ((g_Index % parts) * 32)
+	var begin int
+	var end int
+	begin, end = (((run * share) + top) * depth), (((run * share) + min((top+32), share)) * depth)
+	for range 1 {
+		var first int
+		first = 0
+		for ; first < pairs; first = (first + 64) {
+			var sines [64]float64
+			var cosines [64]float64
+			var n int
+			var position float64
+			n, position = min(64, (pairs-first)), float64(positions[run])
+			var rounds int
+			rounds = n
+			var round int
+			for ; round < rounds; round = (round + 1) {
+				var i int
+				i = round
+				var angle float64
+				angle = float64(position * frequencies[(first+i)])
+				sines[i], cosines[i] = kernel.Sin(angle), kernel.Cos(angle)
+			}
+			var row int
+			row = begin
+			for ; row < end; row = (row + depth) {
+				if interleaved {
+					var bound int
+					bound = n
+					var checked int
+					checked = accel_0sliceEnd(bound, 64, "")
+					var checked2 int
+					checked2 = accel_0sliceLen(0, checked, "")
+					var bound2 int
+					bound2 = n
+					var checked3 int
+					checked3 = accel_0sliceEnd(bound2, 64, "")
+					var checked4 int
+					checked4 = accel_0sliceLen(0, checked3, "")
+					accel_turn_f64_f64(out, x, sines[:], 0, checked2, 64, cosines[:], 0, checked4, 64, (row + (2 * first)), 1, 2)
+				} else {
+					var bound3 int
+					bound3 = n
+					var checked5 int
+					checked5 = accel_0sliceEnd(bound3, 64, "")
+					var checked6 int
+					checked6 = accel_0sliceLen(0, checked5, "")
+					var bound4 int
+					bound4 = n
+					var checked7 int
+					checked7 = accel_0sliceEnd(bound4, 64, "")
+					var checked8 int
+					checked8 = accel_0sliceLen(0, checked7, "")
+					accel_turn_f64_f64(out, x, sines[:], 0, checked6, 64, cosines[:], 0, checked8, 64, (row + first), pairs, 1)
+				}
+			}
+		}
+		var row2 int
+		row2 = begin
+		for ; (row2 < end) && ((2 * pairs) < depth); row2 = (row2 + depth) {
+			var i2 int
+			i2 = (row2 + (2 * pairs))
+			for ; i2 < (row2 + depth); i2 = (i2 + 1) {
+				out[i2] = x[i2]
+			}
+		}
+	}
+}
+
+func accel_turn_f32_f32(out []float32, x []float32, sines []float32, sines_offset int, sines_len int, sines_cap int, cosines []float32, cosines_offset int, cosines_len int, cosines_cap int, at int, gap int, step int) {
+	var offset int
+	_ = offset
+	offset = sines_offset
+	var length int
+	length = sines_len
+	var capacity int
+	_ = capacity
+	capacity = sines_cap
+	{
+		var round int
+		for ; round < length; round = (round + 1) {
+			var i int
+			i = round
+			var a float32
+			var b float32
+			a, b = x[(at+(i*step))], x[((at+gap)+(i*step))]
+			out[(at + (i * step))] = (float32(a*cosines[(cosines_offset+accel_0index(i, cosines_len, ""))]) - float32(b*sines[(sines_offset+accel_0index(i, sines_len, ""))]))
+		}
+	}
+	var offset2 int
+	_ = offset2
+	offset2 = sines_offset
+	var length2 int
+	length2 = sines_len
+	var capacity2 int
+	_ = capacity2
+	capacity2 = sines_cap
+	{
+		var round2 int
+		for ; round2 < length2; round2 = (round2 + 1) {
+			var i2 int
+			i2 = round2
+			var a2 float32
+			var b2 float32
+			a2, b2 = x[(at+(i2*step))], x[((at+gap)+(i2*step))]
+			out[((at + gap) + (i2 * step))] = (float32(b2*cosines[(cosines_offset+accel_0index(i2, cosines_len, ""))]) + float32(a2*sines[(sines_offset+accel_0index(i2, sines_len, ""))]))
+		}
+	}
+}
+
+func accel_RotaryRows_f32_f32(g_Index int, g_Count int, out []float32, x []float32, positions []int64, frequencies []float32, depth int, interleaved bool) {
+	var share int
+	var pairs int
+	share, pairs = ((len(x) / depth) / len(positions)), len(frequencies)
+	var parts int
+	parts = (g_Count / len(positions))
+	var run int
+	var top int
+	run, top = (g_Index / parts), ((g_Index % parts) * 32)
+	var begin int
+	var end int
+	begin, end = (((run * share) + top) * depth), (((run * share) + min((top+32), share)) * depth)
+	for range 1 {
+		var first int
+		first = 0
+		for ; first < pairs; first = (first + 64) {
+			var sines [64]float32
+			var cosines [64]float32
+			var n int
+			var position float32
+			n, position = min(64, (pairs-first)), float32(positions[run])
+			var rounds int
+			rounds = n
+			var round int
+			for ; round < rounds; round = (round + 1) {
+				var i int
+				i = round
+				var angle float32
+				angle = float32(position * frequencies[(first+i)])
+				sines[i], cosines[i] = kernel.Sin(angle), kernel.Cos(angle)
+			}
+			var row int
+			row = begin
+			for ; row < end; row = (row + depth) {
+				if interleaved {
+					var bound int
+					bound = n
+					var checked int
+					checked = accel_0sliceEnd(bound, 64, "")
+					var checked2 int
+					checked2 = accel_0sliceLen(0, checked, "")
+					var bound2 int
+					bound2 = n
+					var checked3 int
+					checked3 = accel_0sliceEnd(bound2, 64, "")
+					var checked4 int
+					checked4 = accel_0sliceLen(0, checked3, "")
+					accel_turn_f32_f32(out, x, sines[:], 0, checked2, 64, cosines[:], 0, checked4, 64, (row + (2 * first)), 1, 2)
+				} else {
+					var bound3 int
+					bound3 = n
+					var checked5 int
+					checked5 = accel_0sliceEnd(bound3, 64, "")
+					var checked6 int
+					checked6 = accel_0sliceLen(0, checked5, "")
+					var bound4 int
+					bound4 = n
+					var checked7 int
+					checked7 = accel_0sliceEnd(bound4, 64, "")
+					var checked8 int
+					checked8 = accel_0sliceLen(0, checked7, "")
+					accel_turn_f32_f32(out, x, sines[:], 0, checked6, 64, cosines[:], 0, checked8, 64, (row + first), pairs, 1)
+				}
+			}
+		}
+		var row2 int
+		row2 = begin
+		for ; (row2 < end) && ((2 * pairs) < depth); row2 = (row2 + depth) {
+			var i2 int
+			i2 = (row2 + (2 * pairs))
+			for ; i2 < (row2 + depth); i2 = (i2 + 1) {
+				out[i2] = x[i2]
+			}
+		}
+	}
+}
+
+func accel_turn_f16_f32(out []dtype.Float16, x []dtype.Float16, sines []float32, sines_offset int, sines_len int, sines_cap int, cosines []float32, cosines_offset int, cosines_len int, cosines_cap int, at int, gap int, step int) {
+	var offset int
+	_ = offset
+	offset = sines_offset
+	var length int
+	length = sines_len
+	var capacity int
+	_ = capacity
+	capacity = sines_cap
+	{
+		var round int
+		for ; round < length; round = (round + 1) {
+			var i int
+			i = round
+			var a float32
+			var b float32
+			a, b = x[(at+(i*step))].Float32(), x[((at+gap)+(i*step))].Float32()
+			out[(at + (i * step))] = dtype.ToFloat16((float32(a*cosines[(cosines_offset+accel_0index(i, cosines_len, ""))]) - float32(b*sines[(sines_offset+accel_0index(i, sines_len, ""))])))
+		}
+	}
+	var offset2 int
+	_ = offset2
+	offset2 = sines_offset
+	var length2 int
+	length2 = sines_len
+	var capacity2 int
+	_ = capacity2
+	capacity2 = sines_cap
+	{
+		var round2 int
+		for ; round2 < length2; round2 = (round2 + 1) {
+			var i2 int
+			i2 = round2
+			var a2 float32
+			var b2 float32
+			a2, b2 = x[(at+(i2*step))].Float32(), x[((at+gap)+(i2*step))].Float32()
+			out[((at + gap) + (i2 * step))] = dtype.ToFloat16((float32(b2*cosines[(cosines_offset+accel_0index(i2, cosines_len, ""))]) + float32(a2*sines[(sines_offset+accel_0index(i2, sines_len, ""))])))
+		}
+	}
+}
+
+func accel_RotaryRows_f16_f32(g_Index int, g_Count int, out []dtype.Float16, x []dtype.Float16, positions []int64, frequencies []float32, depth int, interleaved bool) {
+	var share int
+	var pairs int
+	share, pairs = ((len(x) / depth) / len(positions)), len(frequencies)
+	var parts int
+	parts = (g_Count / len(positions))
+	var run int
+	var top int
+	run, top = (g_Index / parts), ((g_Index % parts) * 32)
+	var begin int
+	var end int
+	begin, end = (((run * share) + top) * depth), (((run * share) + min((top+32), share)) * depth)
+	for range 1 {
+		var first int
+		first = 0
+		for ; first < pairs; first = (first + 64) {
+			var sines [64]float32
+			var cosines [64]float32
+			var n int
+			var position float32
+			n, position = min(64, (pairs-first)), float32(positions[run])
+			var rounds int
+			rounds = n
+			var round int
+			for ; round < rounds; round = (round + 1) {
+				var i int
+				i = round
+				var angle float32
+				angle = float32(position * frequencies[(first+i)])
+				sines[i], cosines[i] = kernel.Sin(angle), kernel.Cos(angle)
+			}
+			var row int
+			row = begin
+			for ; row < end; row = (row + depth) {
+				if interleaved {
+					var bound int
+					bound = n
+					var checked int
+					checked = accel_0sliceEnd(bound, 64, "")
+					var checked2 int
+					checked2 = accel_0sliceLen(0, checked, "")
+					var bound2 int
+					bound2 = n
+					var checked3 int
+					checked3 = accel_0sliceEnd(bound2, 64, "")
+					var checked4 int
+					checked4 = accel_0sliceLen(0, checked3, "")
+					accel_turn_f16_f32(out, x, sines[:], 0, checked2, 64, cosines[:], 0, checked4, 64, (row + (2 * first)), 1, 2)
+				} else {
+					var bound3 int
+					bound3 = n
+					var checked5 int
+					checked5 = accel_0sliceEnd(bound3, 64, "")
+					var checked6 int
+					checked6 = accel_0sliceLen(0, checked5, "")
+					var bound4 int
+					bound4 = n
+					var checked7 int
+					checked7 = accel_0sliceEnd(bound4, 64, "")
+					var checked8 int
+					checked8 = accel_0sliceLen(0, checked7, "")
+					accel_turn_f16_f32(out, x, sines[:], 0, checked6, 64, cosines[:], 0, checked8, 64, (row + first), pairs, 1)
+				}
+			}
+		}
+		var row2 int
+		row2 = begin
+		for ; (row2 < end) && ((2 * pairs) < depth); row2 = (row2 + depth) {
+			var i2 int
+			i2 = (row2 + (2 * pairs))
+			for ; i2 < (row2 + depth); i2 = (i2 + 1) {
+				out[i2] = x[i2]
+			}
+		}
+	}
+}
+
+func accel_turn_bf16_f32(out []dtype.BFloat16, x []dtype.BFloat16, sines []float32, sines_offset int, sines_len int, sines_cap int, cosines []float32, cosines_offset int, cosines_len int, cosines_cap int, at int, gap int, step int) {
+	var offset int
+	_ = offset
+	offset = sines_offset
+	var length int
+	length = sines_len
+	var capacity int
+	_ = capacity
+	capacity = sines_cap
+	{
+		var round int
+		for ; round < length; round = (round + 1) {
+			var i int
+			i = round
+			var a float32
+			var b float32
+			a, b = x[(at+(i*step))].Float32(), x[((at+gap)+(i*step))].Float32()
+			out[(at + (i * step))] = dtype.ToBFloat16((float32(a*cosines[(cosines_offset+accel_0index(i, cosines_len, ""))]) - float32(b*sines[(sines_offset+accel_0index(i, sines_len, ""))])))
+		}
+	}
+	var offset2 int
+	_ = offset2
+	offset2 = sines_offset
+	var length2 int
+	length2 = sines_len
+	var capacity2 int
+	_ = capacity2
+	capacity2 = sines_cap
+	{
+		var round2 int
+		for ; round2 < length2; round2 = (round2 + 1) {
+			var i2 int
+			i2 = round2
+			var a2 float32
+			var b2 float32
+			a2, b2 = x[(at+(i2*step))].Float32(), x[((at+gap)+(i2*step))].Float32()
+			out[((at + gap) + (i2 * step))] = dtype.ToBFloat16((float32(b2*cosines[(cosines_offset+accel_0index(i2, cosines_len, ""))]) + float32(a2*sines[(sines_offset+accel_0index(i2, sines_len, ""))])))
+		}
+	}
+}
+
+func accel_RotaryRows_bf16_f32(g_Index int, g_Count int, out []dtype.BFloat16, x []dtype.BFloat16, positions []int64, frequencies []float32, depth int, interleaved bool) {
+	var share int
+	var pairs int
+	share, pairs = ((len(x) / depth) / len(positions)), len(frequencies)
+	var parts int
+	parts = (g_Count / len(positions))
+	var run int
+	var top int
+	run, top = (g_Index / parts), ((g_Index % parts) * 32)
+	var begin int
+	var end int
+	begin, end = (((run * share) + top) * depth), (((run * share) + min((top+32), share)) * depth)
+	for range 1 {
+		var first int
+		first = 0
+		for ; first < pairs; first = (first + 64) {
+			var sines [64]float32
+			var cosines [64]float32
+			var n int
+			var position float32
+			n, position = min(64, (pairs-first)), float32(positions[run])
+			var rounds int
+			rounds = n
+			var round int
+			for ; round < rounds; round = (round + 1) {
+				var i int
+				i = round
+				var angle float32
+				angle = float32(position * frequencies[(first+i)])
+				sines[i], cosines[i] = kernel.Sin(angle), kernel.Cos(angle)
+			}
+			var row int
+			row = begin
+			for ; row < end; row = (row + depth) {
+				if interleaved {
+					var bound int
+					bound = n
+					var checked int
+					checked = accel_0sliceEnd(bound, 64, "")
+					var checked2 int
+					checked2 = accel_0sliceLen(0, checked, "")
+					var bound2 int
+					bound2 = n
+					var checked3 int
+					checked3 = accel_0sliceEnd(bound2, 64, "")
+					var checked4 int
+					checked4 = accel_0sliceLen(0, checked3, "")
+					accel_turn_bf16_f32(out, x, sines[:], 0, checked2, 64, cosines[:], 0, checked4, 64, (row + (2 * first)), 1, 2)
+				} else {
+					var bound3 int
+					bound3 = n
+					var checked5 int
+					checked5 = accel_0sliceEnd(bound3, 64, "")
+					var checked6 int
+					checked6 = accel_0sliceLen(0, checked5, "")
+					var bound4 int
+					bound4 = n
+					var checked7 int
+					checked7 = accel_0sliceEnd(bound4, 64, "")
+					var checked8 int
+					checked8 = accel_0sliceLen(0, checked7, "")
+					accel_turn_bf16_f32(out, x, sines[:], 0, checked6, 64, cosines[:], 0, checked8, 64, (row + first), pairs, 1)
+				}
+			}
+		}
+		var row2 int
+		row2 = begin
+		for ; (row2 < end) && ((2 * pairs) < depth); row2 = (row2 + depth) {
+			var i2 int
+			i2 = (row2 + (2 * pairs))
+			for ; i2 < (row2 + depth); i2 = (i2 + 1) {
+				out[i2] = x[i2]
+			}
 		}
 	}
 }
@@ -8608,4 +9133,18 @@ func accel_0index(i, size int, site string) int {
 		panic(kernel.FaultV2(1, i, size, site))
 	}
 	return i
+}
+
+func accel_0sliceEnd(end, most int, site string) int {
+	if uint(end) > uint(most) {
+		panic(kernel.FaultV2(4, end, most+1, site))
+	}
+	return end
+}
+
+func accel_0sliceLen(low, high int, site string) int {
+	if uint(low) > uint(high) {
+		panic(kernel.FaultV2(4, low, high+1, site))
+	}
+	return high - low
 }
