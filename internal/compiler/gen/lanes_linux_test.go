@@ -40,14 +40,26 @@ type laneAuthor struct {
 func laneKernels(seed uint64, count int) string {
 	a := &laneAuthor{author: author{Rand: rand.New(rand.NewPCG(seed, 1))}}
 	a.line(`package main
-import ("github.com/accel/accel/dtype"; k "github.com/accel/accel/kernel")
+import ("encoding/binary"; "github.com/accel/accel/dtype"; k "github.com/accel/accel/kernel")
 var _ dtype.Float16
 func firstAbove(x []int32, from int, limit int32) int {
 	for j := max(from, 0); j < len(x); j++ { if x[j] > limit { return j } }
 	return -1
+}
+
+//accel:elementwise uniform=w
+func Words(i k.Index, a []uint8, picks []int32, w int) (sum uint64) {
+	if at := int(i) * w; at+7 <= len(a) {
+		b := a[at:][:7]
+		for j := range 7 { sum = sum*257 + uint64(int8(b[j])) }
+	}
+	if at := int(picks[int(i)%%len(picks)]); at >= 0 && at+13 <= len(a)+w/40 {
+		sum += binary.BigEndian.Uint64(a[at:]) + uint64(binary.LittleEndian.Uint32(a[at+9:]))
+	}
+	return sum + uint64(binary.LittleEndian.Uint32(a[max(len(a)-4-int(i)*5, 0):]))
 }`)
-	var names []string
-	for i := range count {
+	names := []string{"WordsKernel"}
+	for i := range count - len(names) {
 		name := fmt.Sprint("K", i)
 		names = append(names, name+"Kernel")
 		a.out, a.mayFault = a.one(elementTypes...), i%4 == 1

@@ -211,9 +211,22 @@ func (b *Builder) resolve(v *Value) *Value {
 			if f.condition == v {
 				return b.boolean(f.holds, v.Vector)
 			}
+			if f.holds && bounds(f.condition, v) {
+				return b.boolean(true, v.Vector)
+			}
 		}
 	}
 	return v
+}
+
+// bounds reports whether two conditions put one value above a constant, and the first's is no lower. So a check of a
+// slice's last element serves the others.
+func bounds(known, v *Value) bool {
+	if known.Op != v.Op || v.Op != Less && v.Op != LessUnsigned || known.Args[1] != v.Args[1] || !v.Args[1].Type.IsInteger() {
+		return false
+	}
+	higher, lower := known.Args[0], v.Args[0]
+	return higher.IsConst() && lower.IsConst() && lower.Int() >= 0 && higher.Int() >= lower.Int()
 }
 
 // Assume notes what a scalar condition is, for the rest of the block being built.
@@ -235,7 +248,7 @@ func (b *Builder) Access(op Op, array *Array, vector bool, args ...*Value) *Valu
 	if op == Load || op == Gather || op == GatherQuads {
 		t = array.Storage.Type()
 	}
-	isShared := op == Load && array.Constant && len(args) == 1
+	isShared := (op == Load || op == Gather) && array.Constant && len(args) == 1
 	if isShared {
 		if v := b.loaded[element{array, args[0], vector}]; v != nil && v.Block.open {
 			return v

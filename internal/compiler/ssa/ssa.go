@@ -188,7 +188,17 @@ type Array struct {
 	Constant bool // nothing writes it while the kernel runs
 	Sliced   bool // an access may be kept in range by a check of some other number than its index
 
+	ByteIndexed bool // its indices count bytes, and it is only gathered from
+
 	Table []uint64 // the bits of its elements, if they are known
+}
+
+// Scale returns the bytes that an index counts.
+func (a *Array) Scale() int {
+	if a.ByteIndexed {
+		return 1
+	}
+	return a.Storage.Size()
 }
 
 // TableRoom is how many elements of a table a CPU may load, however few it has.

@@ -62,6 +62,8 @@ func (l *lanewise) load(from *ssa.Value) *ssa.Value {
 		return l.usually(l.all(l.mask), func() *ssa.Value { return l.Access(ssa.Load, a.array, true, a.index) }, func() *ssa.Value { return l.gather(a) })
 	case l.isClose(a):
 		return l.loadClose(a)
+	case l.words[from].words != nil:
+		return l.gatherByte(l.words[from])
 	}
 	gathered := l.gather(a)
 	if l.walksRows(from) {

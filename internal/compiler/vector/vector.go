@@ -17,7 +17,7 @@ func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
 	}
 	fn = splitRuns(m.unrollShortLoops(clipGuards(interchange(loadSigned(fn)))))
 	fn = m.splitOrdered(hoistLoads(hoistChecks(fn)))
-	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses()}
+	v := &vectoriser{Copier: ssa.NewCopier(fn, target.Lanes), machine: m, uses: fn.Uses(), words: findWords(fn)}
 	v.Rewrite = v.rewrite
 	v.Block(fn.Body)
 	fn = v.Finish()
@@ -31,7 +31,8 @@ func Vectorise(fn *ssa.Func, target ssa.Target) *ssa.Func {
 type vectoriser struct {
 	*ssa.Copier
 	machine
-	uses []int // of the source's values
+	uses  []int                   // of the source's values
+	words map[*ssa.Value]wordPart // by its loads
 
 	roundCycles float64 // for a round of the last loop to be built, which in the end is the outermost
 }

@@ -9,7 +9,7 @@ import (
 // Intel's, and serves elements of every size.
 func (s *selector) gather(v *ssa.Value) {
 	size := v.Array.Storage.Size()
-	element := s.elementsAt(s.start(v.Array), v.Args[0], size)
+	element := s.elementsAt(s.start(v.Array), v.Args[0], v.Array.Scale())
 	lanes := s.Func.Lanes / machine.PartsOf(v)
 	stored := func(part int) operand { return direct(s.loadLanes(element, part*lanes, lanes, size)) }
 	switch {

@@ -8,7 +8,7 @@ func (s *selector) gather(v *ssa.Value) {
 	start := s.start(v.Array)
 	s.Define(v, func(part int) reg {
 		return s.loadLanes(v, part, func(lane int) address {
-			return s.indexed(start, s.laneAsLong(v.Args[0], lane), v.Array.Storage.Size())
+			return s.indexed(start, s.laneAsLong(v.Args[0], lane), v.Array.Scale())
 		})
 	})
 }
