@@ -75,7 +75,7 @@ func (t *transfer) wait(seq uint64) error {
 
 func (t *transfer) submit(op hazard.Op, enqueue func(driver.Queue, uint64) error) error {
 	op.Name, op.Claim, op.HasRoom = t.op, t.claim, t.claim != nil
-	return t.stream.submitOp(op, enqueue)
+	return t.stream.submitOp(&op, enqueue)
 }
 
 func (t *transfer) copy(dst *Buffer, dstOffset int, src *Buffer, srcOffset, size int) error {

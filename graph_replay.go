@@ -48,7 +48,7 @@ func (s *Stream) Replay(g *Graph) error {
 			return err
 		}
 		g.resources.replayedOn.Store(&s.state.pooled.closedGraphs)
-		return s.submitOp(hazard.Op{Name: op, Accesses: r.accesses, Referenced: true, HasRoom: true}, r.enqueue)
+		return s.submitOp(&hazard.Op{Name: op, Accesses: r.accesses, Referenced: true, HasRoom: true}, r.enqueue)
 	})
 }
 

@@ -61,7 +61,7 @@ func (s *Stream) submitToHost(name string, accesses []hazard.Access, call *hostC
 		return err
 	}
 	queued := false
-	err := s.submitOp(hazard.Op{Name: name, Accesses: accesses, MayStall: true}, func(q driver.Queue, seq uint64) error {
+	err := s.submitOp(&hazard.Op{Name: name, Accesses: accesses, MayStall: true}, func(q driver.Queue, seq uint64) error {
 		caller, ok := q.(driver.HostCaller)
 		if !ok {
 			return nil

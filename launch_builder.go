@@ -97,7 +97,9 @@ func (lb *launchBuilder) add(shape []int, args []Arg) error {
 	if err := lb.checkOverlaps(firstAccess, bound); err != nil {
 		return err
 	}
-	lb.calls = append(lb.calls, driver.Call{Shape: lb.simplify(shape, count, bound), Args: bound})
+	lb.calls = append(lb.calls, driver.Call{})
+	call := &lb.calls[len(lb.calls)-1] // filled in place, which is quicker than copying a literal
+	call.Shape, call.Args = lb.simplify(shape, count, bound), bound
 	return nil
 }
 

@@ -53,7 +53,7 @@ func (s *Stream) RunNative(name string, enqueue func(h NativeHandles, fail func(
 		if err != nil {
 			return err
 		}
-		return s.submitOp(hazard.Op{Name: name, Accesses: accesses, MayStall: true}, func(q driver.Queue, seq uint64) error {
+		return s.submitOp(&hazard.Op{Name: name, Accesses: accesses, MayStall: true}, func(q driver.Queue, seq uint64) error {
 			queue := s.queue()
 			call := func(h NativeHandles) error { return enqueue(h, func(cause error) { queue.Spoil(seq, cause) }) }
 			unfinished := errGoexit

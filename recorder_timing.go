@@ -52,7 +52,7 @@ func (s *Stream) timed(q driver.Queue, name string, bytes int, enqueue func() er
 }
 
 // submitTimed also records the waits that are put before the operation.
-func (s *Stream) submitTimed(op hazard.Op, enqueue func(driver.Queue, uint64) error) (waits int, err error) {
+func (s *Stream) submitTimed(op *hazard.Op, enqueue func(driver.Queue, uint64) error) (waits int, err error) {
 	s.state.device.clock.Prepare()
 	bytes := 0
 	queued := timeline.Now()

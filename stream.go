@@ -158,10 +158,10 @@ func (s *Stream) queue() *hazard.Queue { return s.state.pooled.queue }
 // submit queues one operation, ordered after whatever it conflicts with. The caller
 // keeps its buffers reachable until it returns.
 func (s *Stream) submit(name string, accesses []hazard.Access, enqueue func(driver.Queue, uint64) error) error {
-	return s.submitOp(hazard.Op{Name: name, Accesses: accesses}, enqueue)
+	return s.submitOp(&hazard.Op{Name: name, Accesses: accesses}, enqueue)
 }
 
-func (s *Stream) submitOp(op hazard.Op, enqueue func(driver.Queue, uint64) error) (err error) {
+func (s *Stream) submitOp(op *hazard.Op, enqueue func(driver.Queue, uint64) error) (err error) {
 	d := s.state.device
 	if s.capturing != nil {
 		return errNotReplayable

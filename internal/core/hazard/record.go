@@ -130,8 +130,12 @@ func (q *Queue) recordLocked(a *Access, origin *Origin) {
 
 func gap(a, b Range) int { return max(a.Begin-b.End, b.Begin-a.End) }
 
+// displace copies field by field. A wider load of what the last operation has just stored would stall.
 func (q *Queue) displace(m *Memory, r *record) {
-	q.displaced = append(q.displaced, displacedRecord{m, *r})
+	q.displaced = append(q.displaced, displacedRecord{})
+	d := &q.displaced[len(q.displaced)-1]
+	d.memory, d.record.Use, d.record.Range = m, r.Use, r.Range
+	d.record.origin, d.record.writes = r.origin, r.writes
 }
 
 // withdrawLocked undoes the records of operation q.issued, whose enqueue has failed. Its number stays taken, by an

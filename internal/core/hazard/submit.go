@@ -42,20 +42,20 @@ func (e *PartlyQueued) Unwrap() error { return e.Err }
 //
 // Submit blocks while the queue has too much in flight, while a claim is ahead of it, and while this queue, or one that the operation must wait
 // for, is in a call of its driver.
-func (q *Queue) Submit(ctx context.Context, op Op, enqueue func(target driver.Queue, seq uint64) error) (waits int, err error) {
+func (q *Queue) Submit(ctx context.Context, op *Op, enqueue func(target driver.Queue, seq uint64) error) (waits int, err error) {
 	if !op.HasRoom {
 		if err := q.WaitForRoom(ctx); err != nil {
 			return 0, err
 		}
 	}
-	q.lock(&op)
-	if !q.isAloneLocked(&op) {
-		waits, err = q.order(ctx, &op)
+	q.lock(op)
+	if !q.isAloneLocked(op) {
+		waits, err = q.order(ctx, op)
 		if err != nil {
 			return waits, err
 		}
 	}
-	seq, err := q.issueAndUnlock(&op, enqueue)
+	seq, err := q.issueAndUnlock(op, enqueue)
 	if seq >= q.nextPoll.Load() {
 		q.poll(seq)
 	}

@@ -109,24 +109,28 @@ func (q *Queue) transfer(runner exec.Runner, dst driver.Span, second, third driv
 	t := &q.transferring
 	t.shape[0], t.args = dst.Size, [3]driver.Arg{{Span: dst, DType: dtype.U8}, second, third}
 	t.calls[0] = driver.Call{Shape: t.shape[:], Args: t.args[:]}
-	return q.run(command{runner: runner, tag: t.tag, inline: q.canInlineTransfer(dst)}, t.calls[:])
+	inline := q.canInlineTransfer(dst)
+	if inline && q.runInline(runner, &t.calls[0]) {
+		return nil
+	}
+	return q.run(command{runner: runner, tag: t.tag, inline: inline}, t.calls[:])
 }
 
 // Launch implements driver.Queue.
 func (q *Queue) Launch(p driver.Program, calls []driver.Call, tag uint64) error {
 	program := p.(*exec.Program)
-	c := command{runner: program.Runner, kernel: program.Source, tag: tag, unbounded: !program.Bounded}
-	if q.canInline(program, calls) {
-		c.runner, c.inline = program.Inline, true
+	runner, inline := program.Runner, q.canInline(program, calls)
+	if inline {
+		runner = program.Inline
 	}
-	return q.run(c, calls)
+	if inline && q.runInline(runner, &calls[0]) {
+		return nil
+	}
+	return q.run(command{runner: runner, kernel: program.Source, tag: tag, inline: inline, unbounded: !program.Bounded}, calls)
 }
 
 // run takes a command that has yet to be given its calls.
 func (q *Queue) run(c command, calls []driver.Call) error {
-	if c.inline && q.runInline(c.runner, &calls[0]) {
-		return nil
-	}
 	q.mu.Lock()
 	b := q.incoming
 	for i := range calls {
