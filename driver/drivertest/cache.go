@@ -27,6 +27,21 @@ var cacheCases = []testCase{
 		c.exactly("WriteCache", c.WriteCache(cache.Tensor, x.Tensor, tensor.Upload(c.Scope, places, batches, 2)), want)
 	})},
 
+	// The cache is the values of a tensor that has keys and values side by side, and its tokens before its heads.
+	{"tensor/write-cache-view", forFloats(func(c *comparison) {
+		const batches, capacity, heads, width = 2, 5, 3, 19
+		both, x := c.random(batches, capacity, 2, heads, width), c.random(batches, heads, 1, width)
+		places := []int64{4, 0}
+		want := slices.Clone(both.memory)
+		for at := range positions(batches, heads, 1, width) {
+			batch, head, column := at[0], at[1], at[3]
+			want[(((batch*capacity+int(places[batch]))*2+1)*heads+head)*width+column] = x.at(at...)
+		}
+		c.WriteCache(both.Select(2, 1).Transpose(1, 2), x.Tensor, tensor.Upload(c.Scope, places, batches, 1))
+		c.trial.ok(c.Err())
+		c.exactly("WriteCache", both.Tensor, want)
+	})},
+
 	{"tensor/cached-attention", forFloats(func(c *comparison) {
 		for _, shape := range []attention{
 			{batches: 3, heads: 6, shared: 2, queries: 1, keys: 300, depth: 16, width: 16, lengths: []int64{300, 0, 131}},

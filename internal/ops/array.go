@@ -27,6 +27,14 @@ func (a *Array) arg() accel.Arg {
 	return accel.Strided(a.Buffer, a.DType, a.Offset, a.Shape, a.Strides)
 }
 
+// span returns every element from a's first to its last, gaps included, for a kernel that writes them by strides of its own.
+func (a *Array) span() accel.Arg {
+	if a.count() == 0 {
+		return a.arg()
+	}
+	return accel.Strided(a.Buffer, a.DType, a.Offset, []int{layout.Extent(a.Shape, a.Strides)}, unitStride)
+}
+
 // argOrEmpty returns the empty slice by which a kernel is told that an operand is absent. Any buffer of the device
 // will do for one, so it borrows that of another array.
 func (a *Array) argOrEmpty(other *Array) accel.Arg {

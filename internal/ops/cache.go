@@ -34,7 +34,7 @@ type WriteCache struct {
 func (p Planner) WriteCache(d WriteCache) error {
 	shape, strides := d.X.Shape, d.Cache.Strides
 	args := kernels.WriteCacheArgs[accel.Arg]{
-		Cache: d.Cache.arg(), Value: d.X.arg(), Positions: d.Positions.arg(),
+		Cache: d.Cache.span(), Value: d.X.arg(), Positions: d.Positions.arg(),
 		Heads: shape[1], Rows: shape[2], Width: shape[3], Capacity: d.Cache.Shape[2],
 		BatchStride: strides[0], HeadStride: strides[1], RowStride: strides[2],
 	}
