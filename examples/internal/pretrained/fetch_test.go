@@ -2,12 +2,14 @@ package pretrained_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -18,7 +20,7 @@ import (
 var commit = strings.Repeat("5a", 20)
 
 // serve starts a hub with the one model "owner/name", which needs the token "secret", and gives the test an empty cache.
-// A file that holds "cut" breaks off.
+// A file that holds "cut" breaks off, one that holds "stall" falls silent, and one that holds "interrupt" then interrupts this process.
 func serve(t *testing.T, files map[string]string) *httptest.Server {
 	routes := http.NewServeMux()
 	routes.HandleFunc("/api/models/owner/name/revision/main", func(w http.ResponseWriter, r *http.Request) {
@@ -36,9 +38,21 @@ func serve(t *testing.T, files map[string]string) *httptest.Server {
 			w.Header().Set("Content-Length", "100")
 		}
 		fmt.Fprint(w, content)
+		if content == "stall" || content == "interrupt" {
+			w.(http.Flusher).Flush()
+			if content == "interrupt" {
+				_ = Must(os.FindProcess(os.Getpid())).Signal(os.Interrupt) // the test sees whether it came
+			}
+			<-r.Context().Done()
+		}
 	})
-	hub := httptest.NewServer(routes)
+	hub := httptest.NewUnstartedServer(routes)
+	hub.EnableHTTP2 = true // as the real one speaks
+	hub.StartTLS()
 	t.Cleanup(hub.Close)
+	usual := http.DefaultClient
+	http.DefaultClient = hub.Client()
+	t.Cleanup(func() { http.DefaultClient = usual })
 	t.Setenv("HF_ENDPOINT", hub.URL)
 	t.Setenv("HF_TOKEN", "secret")
 	t.Setenv("HF_HUB_CACHE", "")
@@ -73,6 +87,40 @@ func TestShardsComeOnceAndThenNeedNoNetwork(t *testing.T) {
 func TestOneFileOfAModel(t *testing.T) {
 	serve(t, map[string]string{"small/q4.gguf": "weights"})
 	Equal(t, read(Must(pretrained.Fetch(t.Context(), "owner/name/small/q4.gguf", "config.json"))), "weights")
+}
+
+func TestOneSafetensorsFileComesWithItsSettings(t *testing.T) {
+	serve(t, map[string]string{"small/f16.safetensors": "weights", "small/config.json": "{}", "small/model.safetensors": "others"})
+	path := Must(pretrained.Fetch(t.Context(), "owner/name/small/f16.safetensors", "config.json", "model.safetensors"))
+	Equal(t, read(path), "weights")
+	Near(t, namesIn(filepath.Dir(path)), []string{"config.json", "f16.safetensors"}, 0, 0)
+}
+
+func namesIn(folder string) (names []string) {
+	for _, entry := range Must(os.ReadDir(folder)) {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+func TestAModelIsRefusedBeforeItsWeightsCome(t *testing.T) {
+	serve(t, map[string]string{"config.json": "gpt2", "model.safetensors": "weights"})
+	refuse := func(folder string) error { return errors.New(read(folder, "config.json")) }
+	for _, model := range []string{"owner/name", "owner/name/model.safetensors"} {
+		Equal(t, ErrorOf(pretrained.FetchChecked(t.Context(), model, refuse, "model.safetensors", "config.json")).Error(), "gpt2")
+		Near(t, namesIn(cached("snapshots", commit)), []string{"config.json"}, 0, 0)
+	}
+}
+
+func TestABrokenOffDownloadLeavesNothing(t *testing.T) {
+	serve(t, map[string]string{"config.json": "{}", "stalled.bin": "stall", "interrupted.bin": "interrupt"})
+	Must(pretrained.Fetch(t.Context(), "owner/name", "config.json"))
+	if runtime.GOOS != "windows" { // where a process cannot interrupt itself
+		Fails(t, ErrorOf(pretrained.Fetch(t.Context(), "owner/name", "interrupted.bin")), nil, "interrupted.bin", "interrupt signal")
+	}
+	t.Setenv("HF_HUB_DOWNLOAD_TIMEOUT", "0.2")
+	Fails(t, ErrorOf(pretrained.Fetch(t.Context(), "owner/name", "stalled.bin")), nil, "stalled.bin", "sent nothing", "HF_HUB_DOWNLOAD_TIMEOUT")
+	Near(t, namesIn(cached("snapshots", commit)), []string{"config.json"}, 0, 0)
 }
 
 func TestAPathIsReturnedAsItIs(t *testing.T) {

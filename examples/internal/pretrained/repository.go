@@ -83,12 +83,17 @@ func (r *repository) path(file string) string {
 	return filepath.Join(r.cache, "snapshots", r.commit, file)
 }
 
+func (r *repository) has(file string) bool {
+	_, err := os.Stat(r.path(file))
+	return err == nil
+}
+
 // download puts a file in the cache unless it is there. The cache also remembers which files give errNoSuchFile.
 func (r *repository) download(ctx context.Context, file string) error {
 	if !filepath.IsLocal(file) {
 		return fmt.Errorf("the file %q is outside the model's folder", file)
 	}
-	if _, err := os.Stat(r.path(file)); err == nil {
+	if r.has(file) {
 		return nil
 	}
 	absence := filepath.Join(r.cache, ".no_exist", r.commit, file)
@@ -122,7 +127,7 @@ func get(ctx context.Context, path string) (*http.Response, error) {
 	if token := os.Getenv("HF_TOKEN"); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := doWatched(request)
 	if err != nil || response.StatusCode == http.StatusOK {
 		return response, err
 	}
