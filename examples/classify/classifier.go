@@ -22,15 +22,15 @@ type classifier struct {
 
 // withClassifier loads a model from its folder or its weights' file, and lends it to use.
 func withClassifier(s *accel.Stream, path string, batch int, use func(*classifier) error) error {
-	folder, weights := filepath.Dir(path), path
+	folder := filepath.Dir(path)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		folder, weights = path, filepath.Join(path, "model.safetensors")
+		folder = path
 	}
 	config, err := readConfig(filepath.Join(folder, "config.json"))
 	if err != nil {
 		return err
 	}
-	f, err := safetensors.Open(weights)
+	f, err := safetensors.Open(path)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -80,7 +81,11 @@ func run(ctx context.Context, o options, paths []string, stdout, stderr io.Write
 	if err != nil {
 		return err
 	}
-	model, err := pretrained.Fetch(ctx, o.model, modelFiles...)
+	check := func(folder string) error {
+		_, err := readConfig(filepath.Join(folder, "config.json"))
+		return err
+	}
+	model, err := pretrained.FetchChecked(ctx, o.model, check, modelFiles...)
 	if err != nil {
 		return err
 	}

@@ -118,11 +118,30 @@ func TestPhotosAreTakenAsTheyAreShown(t *testing.T) {
 	const exif = "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00\x06\x00\x00\x00\x00\x00\x00"
 	sideways := jpegOf(t, paint(320, 240))
 	upright := imaging.Rotate270(Must(openPhoto(save(t, sideways))))
-	Near(t, input(save(t, slices.Insert(sideways, 2, []byte(exif)...))), input(savePNG(t, upright)), 0, 0)
+	const emptyText = "\xff\xe1\x00\x2eExif\x00\x00II\x2a\x00\x08\x00\x00\x00\x02\x00\x0e\x01\x02\x00\x00\x00\x00\x00\x00\x00\x00\x00" +
+		"\x12\x01\x03\x00\x01\x00\x00\x00\x06\x00\x00\x00\x00\x00\x00\x00"
+	lostThumbnail := exif[:len(exif)-2] + "\x27\x0f"
+	for _, segment := range []string{exif, emptyText, lostThumbnail} {
+		Near(t, input(save(t, slices.Concat(sideways[:2], []byte(segment), sideways[2:]))), input(savePNG(t, upright)), 0, 0)
+	}
 
 	white := input(savePNG(t, imaging.New(9, 9, color.White)))
 	Near(t, input(savePNG(t, imaging.New(9, 9, color.Transparent))), white, 0, 0)
 	Near(t, input(savePNG(t, &image.Gray{Pix: bytes.Repeat([]byte{255}, 50_000), Stride: 1, Rect: image.Rect(0, 0, 1, 50_000)})), white, 0, 0)
+}
+
+func TestAPhotoMayComeThroughAPipe(t *testing.T) {
+	content := jpegOf(t, paint(320, 240))
+	reader, writer, err := os.Pipe()
+	OK(t, err)
+	defer func() { OK(t, reader.Close()) }()
+	path := fmt.Sprint("/dev/fd/", reader.Fd())
+	Need(t, ErrorOf(os.Stat(path)))
+	go func() {
+		_, _ = writer.Write(content) // the reader sees whether it all came
+		_ = writer.Close()
+	}()
+	Near(t, imaging.Clone(Must(openPhoto(path))).Pix, imaging.Clone(Must(openPhoto(save(t, content)))).Pix, 0, 0)
 }
 
 func TestClassesAreNamed(t *testing.T) {

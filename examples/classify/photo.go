@@ -3,16 +3,12 @@ package main
 import (
 	"fmt"
 	"image"
-	"image/color"
 	"math"
 
 	"github.com/kovidgoyal/imaging"
 )
 
-const (
-	mostPixels  = 1 << 28 // in a photograph
-	longestSide = 2048    // of a model's input
-)
+const longestSide = 2048 // of a model's input
 
 // preparation is how a model's photographs were made into its input while it was trained.
 type preparation struct {
@@ -40,18 +36,6 @@ func (p preparation) check() error {
 		return fmt.Errorf("the std %v is not above 0", p.Deviation)
 	}
 	return nil
-}
-
-// openPhoto returns a picture as a viewer shows it: upright, in sRGB, and on white where it is transparent.
-func openPhoto(path string) (image.Image, error) {
-	header, _, err := imaging.OpenConfig(path)
-	if err != nil {
-		return nil, err
-	}
-	if pixels := header.Width * header.Height; pixels < 1 || pixels > mostPixels {
-		return nil, fmt.Errorf("it has %d by %d pixels, and must have from 1 to %d", header.Width, header.Height, mostPixels)
-	}
-	return imaging.Open(path, imaging.Backends(imaging.GO_IMAGE), imaging.Background(color.White))
 }
 
 // middleOf shrinks a photograph, and returns the square in its middle.
