@@ -40,11 +40,7 @@ func withEmbedder(s *accel.Stream, path string, use func(*embedder)) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		folder = path
 	}
-	c, err := readConfig(folder)
-	if err != nil {
-		return err
-	}
-	words, err := tokenizer.Open(filepath.Join(folder, "tokenizer.json"))
+	c, words, err := readSettings(folder)
 	if err != nil {
 		return err
 	}
@@ -67,8 +63,8 @@ func (e *embedder) embed(ctx context.Context, texts []string) [][]float32 {
 	sentences, order := make([][]int32, len(texts)), make([]int, len(texts))
 	for i, text := range texts {
 		sentences[i], order[i] = e.tokenizer.Frame(e.tokenizer.EncodePlain(text)), i
-		if length := len(sentences[i]); length > e.model.Positions {
-			e.t.Fail(fmt.Errorf("text %d (%.20q...) has %d tokens, and the model takes up to %d", i+1, text, length, e.model.Positions))
+		if length := len(sentences[i]); length > e.model.mostTokens {
+			e.t.Fail(fmt.Errorf("text %d (%.20q...) has %d tokens, and the model takes up to %d", i+1, text, length, e.model.mostTokens))
 			return nil
 		}
 	}

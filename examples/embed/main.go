@@ -25,7 +25,10 @@ import (
 
 const defaultModel = "sentence-transformers/all-MiniLM-L6-v2"
 
-var modelFiles = []string{"config.json", "modules.json", "1_Pooling/config.json", "tokenizer.json", "model.safetensors"}
+var modelFiles = []string{
+	"config.json", "modules.json", "1_Pooling/config.json", "sentence_bert_config.json", "tokenizer.json", "tokenizer_config.json",
+	"model.safetensors",
+}
 
 type options struct {
 	model, device string
@@ -82,7 +85,11 @@ func run(ctx context.Context, o options, texts []string, stdout io.Writer) error
 	if err != nil {
 		return err
 	}
-	path, err := pretrained.Fetch(ctx, o.model, modelFiles...)
+	check := func(folder string) error {
+		_, _, err := readSettings(folder)
+		return err
+	}
+	path, err := pretrained.FetchChecked(ctx, o.model, check, modelFiles...)
 	if err != nil {
 		return err
 	}

@@ -90,6 +90,25 @@ func TestPoolingByTheFirstToken(t *testing.T) {
 	Near(t, embeddings(t, "--model", folder, want.Texts[0])[0], want.First, 0, tolerance)
 }
 
+func TestAModelAsLaterVersionsOfSentenceTransformersSaveIt(t *testing.T) {
+	folder := changed(t, "modules.json", "models.Transformer", "base.modules.transformer.Transformer",
+		"models.Pooling", "sentence_transformer.modules.pooling.Pooling")
+	rewrite := func(file, text string) {
+		OK(t, os.Remove(filepath.Join(folder, file))) // which is a link to the cache
+		OK(t, os.WriteFile(filepath.Join(folder, file), []byte(text), 0o600))
+	}
+	rewrite("sentence_bert_config.json", `{"transformer_task": "feature-extraction"}`)
+	rewrite("tokenizer_config.json", `{"model_max_length": 20}`)
+	r := reference(t)
+	for mode, want := range map[string][]float32{"mean": r.Means[0], "cls": r.First} {
+		rewrite("1_Pooling/config.json", `{"embedding_dimension": 384, "pooling_mode": "`+mode+`", "include_prompt": true}`)
+		Near(t, embeddings(t, "--model", folder, r.Texts[0])[0], want, 0, tolerance)
+	}
+	Fails(t, ErrorOf(execute(t, "", "--model", folder, strings.Repeat("a ", 19))), nil, "21 tokens", "up to 20")
+	rewrite("tokenizer_config.json", `{"model_max_length": 1000000000000000019884624838656}`)
+	Fails(t, ErrorOf(execute(t, "", "--model", folder, strings.Repeat("a ", 511))), nil, "513 tokens", "up to 512")
+}
+
 func TestLinesAreComparedWithTheFirst(t *testing.T) {
 	pretrainedtest.Fetch(t, defaultModel, modelFiles...)
 	r := reference(t)
@@ -100,6 +119,7 @@ func TestLinesAreComparedWithTheFirst(t *testing.T) {
 func TestFailuresNameTheirCause(t *testing.T) {
 	for _, c := range []struct{ file, old, new, want string }{
 		{"config.json", `"bert"`, `"mpnet"`, `architecture "mpnet"`},
+		{"config.json", "model_type", "architecture", "no model_type"},
 		{"config.json", `"gelu"`, `"relu"`, `activation "relu"`},
 		{"config.json", `"absolute"`, `"alibi"`, `"alibi"`},
 		{"config.json", `_layers": 6`, `_layers": 7`, `no weight "encoder.layer.6.`},
@@ -109,7 +129,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	} {
 		Fails(t, ErrorOf(execute(t, "", "--model", changed(t, c.file, c.old, c.new), "text")), nil, c.want)
 	}
-	Fails(t, ErrorOf(execute(t, "", "short", strings.Repeat("a ", 511))), nil, "text 2", "513 tokens", "512")
+	Fails(t, ErrorOf(execute(t, "", "short", strings.Repeat("a ", 255))), nil, "text 2", "257 tokens", "up to 256")
 	Fails(t, ErrorOf(execute(t, "\n")), nil, "no text")
 	Fails(t, ErrorOf(execute(t, "caf\xe9\n")), nil, "invalid UTF-8")
 }
