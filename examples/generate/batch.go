@@ -84,8 +84,10 @@ func (s sampler) sample(t *tensor.Scope, logits *tensor.Tensor) *tensor.Tensor {
 	if s.temperature == 0 {
 		return t.ArgMax(logits, 2)
 	}
-	chances, tokens := t.Sort(t.Softmax(t.Div(logits.Select(1, 0), tensor.Scalar(s.temperature)), 1), 1, true)
+	const least = 1e-30 // so that in F32 neither is 0, and no logit overflows
+	temperature, topP := max(s.temperature, least), max(s.topP, least)
+	chances, tokens := t.Sort(t.Softmax(t.Div(logits.Select(1, 0), tensor.Scalar(temperature)), 1), 1, true)
 	likelier := t.Sub(t.CumSum(chances, 1), chances)
-	kept := t.Where(t.Less(likelier, tensor.Scalar(s.topP)), chances, tensor.Scalar(0))
+	kept := t.Where(t.Less(likelier, tensor.Scalar(topP)), chances, tensor.Scalar(0))
 	return t.Gather(tokens, 1, t.Multinomial(kept, 1, true))
 }

@@ -68,7 +68,7 @@ func generate(ctx context.Context, s *accel.Stream, c *checkpoint, o options, pr
 func encodeAll(c *checkpoint, o options, prompts []string) (encoded [][]int32, longest int, err error) {
 	var format chatFormat
 	if !o.raw {
-		if format, err = c.useChat(); err != nil {
+		if format, err = c.useChat(o.system); err != nil {
 			return nil, 0, err
 		}
 	}

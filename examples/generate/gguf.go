@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 
 	"github.com/accel/accel/examples/internal/pretrained/tokenizer"
 	"github.com/accel/accel/gguf"
@@ -51,6 +52,9 @@ func optional[T any](m *metadata, key string, as func(gguf.Value) (T, error)) (z
 }
 
 func (c *checkpoint) readSizes(m *metadata) error {
+	if parts := optional(m, "split.count", gguf.Value.Int); parts > 1 {
+		return fmt.Errorf("the file is one of %d parts of a model; join them with llama.cpp's llama-gguf-split --merge", parts)
+	}
 	c.Architecture = need(m, "general.architecture", gguf.Value.Text)
 	if err := cmp.Or(m.err, checkArchitecture(c.Architecture)); err != nil {
 		return err
@@ -82,7 +86,11 @@ func (c *checkpoint) readVocabulary(m *metadata) (err error) {
 	for _, kind := range optional(m, at+"token_type", gguf.Value.Ints) {
 		vocabulary.TokenTypes = append(vocabulary.TokenTypes, int32(kind))
 	}
-	if optional(m, at+"add_bos_token", gguf.Value.Bool) {
+	hasFirst := vocabulary.Pre == "llama-bpe" // what llama.cpp assumes
+	if m.Value(at + "add_bos_token").Exists() {
+		hasFirst = need(m, at+"add_bos_token", gguf.Value.Bool)
+	}
+	if hasFirst {
 		c.first = []int32{int32(need(m, at+"bos_token_id", gguf.Value.Int))}
 	}
 	c.last = []int32{int32(need(m, at+"eos_token_id", gguf.Value.Int))}

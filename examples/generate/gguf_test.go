@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"flag"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -81,13 +82,15 @@ func (p *ggufPart) put(values ...any) {
 func (p *ggufPart) align() { p.put(make([]byte, -len(p.bytes)&31)) }
 
 func (p *ggufPart) key(name string, value any) {
-	const isUint32, isInt32, isFloat32, isString, isArray uint32 = 4, 5, 6, 8, 9
+	const isUint32, isInt32, isFloat32, isBool, isString, isArray uint32 = 4, 5, 6, 7, 8, 9
 	p.count++
 	switch value := value.(type) {
 	case int:
 		p.put(name, isUint32, uint32(value))
 	case float64:
 		p.put(name, isFloat32, float32(value))
+	case bool:
+		p.put(name, isBool, value)
 	case string:
 		p.put(name, isString, value)
 	case []int32:
@@ -127,6 +130,45 @@ func metadataOf(t *testing.T, source string, c *checkpoint) (keys ggufPart) {
 		keys.key(name, value)
 	}
 	return keys
+}
+
+// openKeys opens a file that has no weights, and a few keys besides those that every model needs.
+func openKeys(t *testing.T, more map[string]any) (*checkpoint, error) {
+	all := map[string]any{
+		"general.architecture": "llama", "llama.block_count": 1, "llama.embedding_length": 8, "llama.context_length": 8,
+		"llama.attention.head_count": 1, "llama.attention.layer_norm_rms_epsilon": 1e-5, "tokenizer.ggml.model": "gpt2",
+		"tokenizer.ggml.tokens": []string{"a", "b", "c"}, "tokenizer.ggml.bos_token_id": 1, "tokenizer.ggml.eos_token_id": 2,
+	}
+	maps.Copy(all, more)
+	var keys, file ggufPart
+	for name, value := range all {
+		keys.key(name, value)
+	}
+	file.put([]byte("GGUF"), uint32(3), uint64(0), keys.count, keys.bytes)
+	path := filepath.Join(t.TempDir(), "model.gguf")
+	OK(t, os.WriteFile(path, file.bytes, 0o600))
+	return openCheckpoint(path)
+}
+
+func TestLlama3StartsWithItsFirstTokenUnlessTheFileSaysOtherwise(t *testing.T) {
+	const pre, add = "tokenizer.ggml.pre", "tokenizer.ggml.add_bos_token"
+	for _, test := range []struct {
+		keys map[string]any
+		want []int32
+	}{
+		{map[string]any{pre: "llama-bpe"}, []int32{1}},
+		{map[string]any{pre: "llama-bpe", add: false}, nil},
+		{map[string]any{pre: "smollm"}, nil},
+		{map[string]any{pre: "smollm", add: true}, []int32{1}},
+	} {
+		c := Must(openKeys(t, test.keys))
+		Near(t, c.first, test.want, 0, 0)
+		OK(t, c.close())
+	}
+}
+
+func TestAPartOfAModelIsCalledWhatItIs(t *testing.T) {
+	Fails(t, ErrorOf(openKeys(t, map[string]any{"split.count": 3})), nil, "one of 3 parts")
 }
 
 // writeGGUF quantises a model on the device.

@@ -23,6 +23,7 @@ const defaultModel = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 type options struct {
 	model, device    string
+	system           *string // nil for the model's own
 	json, raw, exact bool
 	tokens           int
 	seed             uint64
@@ -45,6 +46,9 @@ func command() *cobra.Command {
 			if o.tokens < 1 || !(o.temperature >= 0) || !(o.topP > 0 && o.topP <= 1) {
 				return errors.New("--tokens must be at least 1, --temperature at least 0, and --top-p above 0 and at most 1")
 			}
+			if !cmd.Flags().Changed("system") {
+				o.system = nil
+			}
 			cmd.SilenceUsage = true
 			return run(cmd.Context(), o, prompts, cmd.OutOrStdout())
 		},
@@ -54,11 +58,13 @@ func command() *cobra.Command {
 	flags.StringVar(&o.device, "device", "", "the `device` to run on (default: the best one)")
 	flags.BoolVar(&o.json, "json", false, "print the answers and their tokens as JSON")
 	flags.BoolVar(&o.raw, "raw", false, "continue each prompt as it is, and not as a message in a chat")
+	o.system = flags.String("system", "", "the system `message` of a chat, or \"\" for none (default: the one in the model's template)")
 	flags.BoolVar(&o.exact, "exact", false, "keep the cache and the inputs of 16-bit weights in f32, which is slower")
 	flags.IntVar(&o.tokens, "tokens", 200, "the most tokens in an answer")
 	flags.Float64Var(&o.temperature, "temperature", 0, "how freely tokens are drawn; 0 always takes the likeliest")
 	flags.Float64Var(&o.topP, "top-p", 0.9, "draw only from the likeliest tokens, whose chances add up to this")
 	flags.Uint64Var(&o.seed, "seed", 0, "of the draws")
+	cmd.MarkFlagsMutuallyExclusive("raw", "system")
 	return cmd
 }
 
@@ -67,7 +73,7 @@ func run(ctx context.Context, o options, prompts []string, stdout io.Writer) (er
 	if err != nil {
 		return err
 	}
-	path, err := pretrained.Fetch(ctx, o.model, modelFiles...)
+	path, err := pretrained.FetchChecked(ctx, o.model, new(checkpoint).readSettings, modelFiles...)
 	if err != nil {
 		return err
 	}

@@ -109,12 +109,59 @@ func TestGreedyTextMatchesTransformers(t *testing.T) {
 		if dev.Accelerator().Name() != "cpu" {
 			prompts = prompts[:1]
 		}
-		for i, got := range completions(t, append([]string{"--exact", "--tokens", "100", "--device", dev.String()}, prompts...)...) {
+		for i, got := range completions(t, append([]string{"--exact", "--system=", "--tokens", "100", "--device", dev.String()}, prompts...)...) {
 			Equal(t, got.Text, want.Answers[i])
 			Equal(t, got.Ended, i == 1)
 			Equal(t, len(got.Tokens) == 100, i == 0)
 		}
 	})
+}
+
+func TestAChatIsWrittenAsTheTemplateWritesIt(t *testing.T) {
+	const prompt = "    indented"
+	const rest = "<|im_start|>user\n" + prompt + "<|im_end|>\n<|im_start|>assistant\n"
+	chat := func(folder string, system *string) string {
+		var c checkpoint
+		OK(t, c.readSettings(folder))
+		tokens := c.encode(prompt, Must(c.useChat(system)))
+		text := c.tokenizer.Decode(tokens)
+		Near(t, tokens, c.tokenizer.Encode(text), 0, 0)
+		return text
+	}
+	turn := func(message string) string { return "<|im_start|>system\n" + message + "<|im_end|>\n" }
+	folder := pretrainedtest.Fetch(t, defaultModel, modelFiles...)
+	Equal(t, chat(folder, nil), turn("You are a helpful AI assistant named SmolLM, trained by Hugging Face")+rest)
+	Equal(t, chat(folder, new("Be brief.")), turn("Be brief.")+rest)
+	Equal(t, chat(folder, new("")), rest)
+
+	folder = tinyModel(t, "qwen2")
+	for template, want := range map[string]string{
+		`"{{ '<|im_start|>system\\n' + text + '<|im_end|>' }}{{ '<|im_start|>system\\nIt's you.<|im_end|>' }}"`: turn("It's you.") + rest,
+		`"{{ '\u003c|im_end|\u003e' }}"`: rest,
+		`[{"name": "default", "template": "<|im_end|>"}, {"name": "tools", "template": "[INST]"}]`: rest,
+		`null`: prompt,
+	} {
+		OK(t, os.WriteFile(filepath.Join(folder, "tokenizer_config.json"), []byte(`{"chat_template": `+template+"}"), 0o600))
+		Equal(t, chat(folder, nil), want)
+	}
+}
+
+func TestSettingsAreThoseThatTransformersTakes(t *testing.T) {
+	var c checkpoint
+	folder := tinyModel(t, "qwen2", `"eos_token_id"`, `"eos_token_id": null, "unused"`, "rms_norm_eps", "absent")
+	OK(t, c.readSettings(folder))
+	Equal(t, len(c.last), 0)
+	Equal(t, c.Epsilon, 1e-6)
+	OK(t, os.WriteFile(filepath.Join(folder, "generation_config.json"), []byte(`{"eos_token_id": [7, 9]}`), 0o600))
+	OK(t, c.readSettings(folder))
+	Near(t, c.last, []int32{7, 9}, 0, 0)
+}
+
+func TestTheLeastTemperatureOrTopPTakesTheLikeliest(t *testing.T) {
+	args := []string{"--model", tinyModel(t, "qwen2"), "--tokens", "5", "!"}
+	want := completions(t, args...)[0].Tokens
+	Near(t, completions(t, append(args, "--temperature", "1e-60")...)[0].Tokens, want, 0, 0)
+	Near(t, completions(t, append(args, "--temperature", "1", "--top-p", "1e-60")...)[0].Tokens, want, 0, 0)
 }
 
 func TestTextIsPrintedInOrder(t *testing.T) {
@@ -168,6 +215,7 @@ func TestASeedRepeatsItsDraws(t *testing.T) {
 func TestFailuresNameTheirCause(t *testing.T) {
 	for _, c := range []struct{ model, old, new, want string }{
 		{"qwen2", `"qwen2"`, `"gemma"`, `architecture "gemma"`},
+		{"qwen2", "model_type", "architecture", "no model_type"},
 		{"qwen2", `"silu"`, `"gelu"`, `activation "gelu"`},
 		{"qwen2", `"use_sliding_window": false`, `"use_sliding_window": true`, "sliding window"},
 		{"qwen2", `_layers": 2`, `_layers": 3`, "model.layers.2.input_layernorm.weight"},
@@ -180,6 +228,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 	folder := tinyModel(t, "qwen2")
 	Fails(t, ErrorOf(execute(t, "--model", folder, "!", "")), nil, "prompt 2 is empty")
 	Fails(t, ErrorOf(execute(t, "--model", folder, "--tokens", "512", "!")), nil, "takes 512")
+	Fails(t, ErrorOf(execute(t, "--model", folder, "--system", "Be brief.", "!")), nil, "no chat template", "--system")
 	Fails(t, ErrorOf(execute(t, "--top-p", "0", "!")), nil, "--top-p")
 	Fails(t, ErrorOf(execute(t, "--model", "main.go", "!")), accel.ErrInvalid, "main.go", "GGUF")
 	OK(t, os.WriteFile(filepath.Join(folder, "chat_template.jinja"), []byte("[INST]"), 0o600))
