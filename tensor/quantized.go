@@ -150,7 +150,7 @@ func (t *Scope) Quantize(x *Tensor, format Quantization) *Quantized {
 
 // Dequantize returns the weights as F32.
 func (o Ops) Dequantize(q *Quantized) *Tensor {
-	return o.runStored("Dequantize", func(t *Scope) *Tensor {
+	return o.runStored("Dequantize", func(*Scope) *Tensor {
 		return o.dequantize(q, nil, q.Shape())
 	}, q.Bytes())
 }
