@@ -156,6 +156,12 @@ func (qw *quantizedWork) ahead() int {
 	return roundUp(ceilDiv(distance, qw.format.Size(qw.terms)), 2) * qw.stride
 }
 
+// touch readies the pages that are read, or prefetched, for so many columns from col.
+func (qw *quantizedWork) touch(col, cols int) {
+	cols = min(cols+qw.ahead()/qw.stride, qw.cols-col)
+	touchPages(unsafe.Pointer(&qw.weights[col*qw.stride]), cols, qw.format.Size(qw.terms), qw.stride)
+}
+
 func (qw *quantizedWork) multiplyDots(accumulate bool) {
 	height, ahead := ceilDiv(qw.rows, ceilDiv(qw.rows, len(qw.Dots))), qw.ahead()
 	width := dotBand
@@ -168,6 +174,7 @@ func (qw *quantizedWork) multiplyDots(accumulate bool) {
 			qw.worker.Yield()
 		}
 		b := qw.band(col, width, 2)
+		qw.touch(col, b.cols)
 		for row := range qw.rows {
 			line := sums.data[row*sums.row:][:roundUp(b.cols, 2)]
 			clear(line)
@@ -193,6 +200,7 @@ func (qw *quantizedWork) multiplyPanels(matrix *simd.Matrix[float32], accumulate
 	clear(edge)
 	for col := 0; col < qw.cols; col += width {
 		cols := min(width, qw.cols-col)
+		qw.touch(col, cols)
 		for done := 0; done < cols; {
 			b := qw.band(col+done, cols-done, 1)
 			qw.Unpack(&unpacked.data[done*unpacked.row], b.first, groups, b.cols, 4*unpacked.row, b.stride, ahead)
