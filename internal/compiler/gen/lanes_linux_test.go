@@ -57,8 +57,23 @@ func Words(i k.Index, a []uint8, picks []int32, w int) (sum uint64) {
 		sum += binary.BigEndian.Uint64(a[at:]) + uint64(binary.LittleEndian.Uint32(a[at+9:]))
 	}
 	return sum + uint64(binary.LittleEndian.Uint32(a[max(len(a)-4-int(i)*5, 0):]))
+}
+
+//accel:elementwise uniform=w
+func Blocks(i k.Index, a []uint8, w int) (sum float32, total int64) {
+	for at := int(i) * w; at+50 <= len(a); at += 97 {
+		x, y := a[at:][:50], a[len(a)-50-at:][:50]
+		signed, mixed, odd := int32(0), int32(w), int32(0)
+		for j := 2; j < 34; j++ { signed += int32(int8(x[j])) * int32(int8(y[j])) }
+		for j := 18; j < 50; j++ { mixed += int32(x[j]) * int32(int8(y[j-1])) }
+		for j := 2; j < 50; j++ { odd += int32(x[j])*int32(y[j]) + 3 }
+		sum += float32(signed) + float32(mixed)
+		total = total*3 + int64(odd) + k.Saturate[int64](dtype.Float16(binary.LittleEndian.Uint16(y[48:])).Float32()*1024)
+		total += k.Saturate[int64](dtype.Float16(binary.BigEndian.Uint16(x)).Float32())
+	}
+	return sum, total
 }`)
-	names := []string{"WordsKernel"}
+	names := []string{"WordsKernel", "BlocksKernel"}
 	for i := range count - len(names) {
 		name := fmt.Sprint("K", i)
 		names = append(names, name+"Kernel")

@@ -42,7 +42,7 @@ func (s zmmSelector) conversion(v *ssa.Value) {
 		all := s.splat(x)
 		s.Define(v, func(int) reg { return all })
 	case ssa.Reduce:
-		s.places[v.ID].parts[0] = s.reduce(ssa.Op(v.Aux), x)
+		s.places[v.ID].parts[0] = s.reduce(v)
 	case ssa.LaneBits:
 		s.places[v.ID].parts[0] = s.toGeneral(maskToGeneral, direct(s.reg(x, 0)))
 	default:
@@ -63,17 +63,23 @@ func (s zmmSelector) splat(x *ssa.Value) reg {
 }
 
 // reduce combines a vector with itself, turned by half as far each time, until every lane has the whole.
-func (s zmmSelector) reduce(op ssa.Op, x *ssa.Value) reg {
-	r := s.reg(x, 0)
+func (s zmmSelector) reduce(v *ssa.Value) reg {
+	op, x, r := ssa.Op(v.Aux), v.Args[0], s.reduced(v)
 	if machine.PartsOf(x) == 2 {
 		r = s.combine(op, x, r, s.reg(x, 1))
 	}
-	for words := 8; words >= machine.PartsOf(x); words /= 2 {
-		r = s.combine(op, x, r, s.applyImm(valignd, r, direct(r), int64(words)))
+	for _, words := range []int64{8, 4} {
+		r = s.combine(op, x, r, s.applyImm(valignd, r, direct(r), words))
 	}
+	r = s.combine(op, x, r, s.applyImm(zpshufd, none, direct(r), pairsSwapped))
+	if machine.PartsOf(x) == 1 {
+		r = s.combine(op, x, r, s.applyImm(zpshufd, none, direct(r), neighboursSwapped))
+	}
+	first := s.apply(zmmToFloat, none, direct(r))
 	if x.Type.IsFloat() {
-		return s.apply(zmmToFloat, none, direct(r))
+		return first
 	}
+	s.places[v.ID].lane = first
 	return s.extract(general, zmmToGeneral.of(x.Type), r, 0)
 }
 

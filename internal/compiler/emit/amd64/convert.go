@@ -44,7 +44,7 @@ func (s *selector) conversion(v *ssa.Value) {
 		all := s.splat(x)
 		s.Define(v, func(int) reg { return all })
 	case v.Op == ssa.Reduce:
-		s.places[v.ID].parts[0] = s.reduce(ssa.Op(v.Aux), x)
+		s.places[v.ID].parts[0] = s.reduce(v)
 	case v.Op == ssa.LaneBits:
 		s.places[v.ID].parts[0] = s.toGeneral(vmovmskps, direct(s.reg(x, 0)))
 	case v.Vector:
@@ -66,10 +66,12 @@ func (s *selector) splat(x *ssa.Value) reg {
 	return s.apply(vpbroadcast.of(x.Type), none, direct(s.apply(fromGeneral.of(x.Type), none, s.operand(x, 0))))
 }
 
+// The orders in which vpshufd turns each 128 bits.
+const pairsSwapped, neighboursSwapped = 0b01_00_11_10, 0b10_11_00_01
+
 // reduce combines halves until one lane is left.
-func (s *selector) reduce(op ssa.Op, x *ssa.Value) reg {
-	const pairsSwapped, neighboursSwapped = 0b01_00_11_10, 0b10_11_00_01
-	r := s.reg(x, 0)
+func (s *selector) reduce(v *ssa.Value) reg {
+	op, x, r := ssa.Op(v.Aux), v.Args[0], s.reduced(v)
 	if machine.PartsOf(x) == 2 {
 		r = s.combine(op, x, r, s.operand(x, 1))
 	}
@@ -81,6 +83,7 @@ func (s *selector) reduce(op ssa.Op, x *ssa.Value) reg {
 	if x.Type.IsFloat() {
 		return r
 	}
+	s.places[v.ID].lane = r
 	return s.extract(general, toGeneral.of(x.Type), r, 0)
 }
 
@@ -127,14 +130,18 @@ func (s *selector) convertScalar(v, x *ssa.Value) reg {
 		return s.toGeneral(move32, s.operand(x, 0))
 	case ssa.TrailingZeros:
 		return s.toGeneral(tzcnt, s.operand(x, 0))
-	case ssa.ToFloat: // the instruction keeps the other lanes of a register, which had better be ready
+	case ssa.ToFloat:
+		if lane := s.places[x.ID].lane; lane != none && x.Type == ssa.I32 && v.Type == ssa.F32 {
+			return s.apply(laneToFloat, none, direct(lane))
+		}
+		// The instruction keeps the other lanes of a register, which had better be ready.
 		return s.apply(scalarToFloat[v.Type.Bits()/64].of(x.Type), s.inReg(s.repeated(ssa.I64, 0)), s.operand(x, 0))
 	case ssa.ToInteger:
 		return s.toGeneral(scalarToInteger[x.Type.Bits()/64].of(v.Type), s.operand(x, 0))
 	case ssa.Resize:
 		return s.unary(scalarResize.of(x.Type), v, 0, 0)
 	case ssa.FromHalf:
-		return s.apply(scalarFromHalf, none, direct(s.apply(fromGeneral[0], none, s.operand(x, 0))))
+		return s.apply(scalarFromHalf, none, direct(s.halfInLane(x, v.Block)))
 	case ssa.ToHalf:
 		word := s.extract(general, toGeneral[0], s.extract(vector, scalarToHalf, s.reg(x, 0), 0), 0)
 		return s.toGeneral(movzx16, direct(word))

@@ -108,6 +108,7 @@ var (
 	zmmToGeneral        = sized{avx512("vmovd", p66, e0F, 0x7E).xmm().stores(), avx512("vmovq", p66, e0F, 0x7E).xmm().w().stores()}
 
 	vextracti64x4 = avx512("vextracti64x4", p66, e0F3A, 0x3B).w().imm(1).stores()
+	zpshufd       = avx512("vpshufd", p66, e0F, 0x70).imm(1)
 	vinserti64x4  = avx512("vinserti64x4", p66, e0F3A, 0x3A).w().imm(1)
 	vinserti32x4  = avx512("vinserti32x4", p66, e0F3A, 0x38).imm(1)
 	valignd       = avx512("valignd", p66, e0F3A, 0x03).imm(1)

@@ -282,6 +282,7 @@ var (
 	vpshufd      = avx("vpshufd", p66, e0F, 0x70).imm(1)
 	vpermd       = avx("vpermd", p66, e0F38, 0x36) // v has indices into m
 	vpermq       = avx("vpermq", p66, e0F3A, 0x00).w().imm(1)
+	vpbroadcastw = avx("vpbroadcastw", p66, e0F38, 0x79).xmm()
 	vpackusdw    = avx("vpackusdw", p66, e0F38, 0x2B).xmm()
 	vpackssdw    = avx("vpackssdw", p66, e0F, 0x6B).xmm()
 	vpackuswb    = avx("vpackuswb", p66, e0F, 0x67).xmm()
@@ -306,6 +307,7 @@ var (
 	scalarToFloat   = [2]sized{both(avx("vcvtsi2ss", pF3, e0F, 0x2A).xmm()), both(avx("vcvtsi2sd", pF2, e0F, 0x2A).xmm())}
 	scalarToInteger = [2]sized{both(avx("vcvttss2si", pF3, e0F, 0x2C).xmm()), both(avx("vcvttsd2si", pF2, e0F, 0x2C).xmm())}
 	scalarResize    = sized{avx("vcvtss2sd", pF3, e0F, 0x5A).xmm(), avx("vcvtsd2ss", pF2, e0F, 0x5A).xmm()}
+	laneToFloat     = vcvtdq2ps.xmm()
 	scalarFromHalf  = vcvtph2ps.xmm()
 	scalarToHalf    = vcvtps2ph.xmm()
 )

@@ -30,6 +30,7 @@ type place struct {
 	bytes     reg    // of a vector that was loaded from bytes: those
 	loadedAt  int    // of a constant: how many instructions there were when it was last put in parts
 	broadcast reg    // of a scalar: it in every lane, likewise
+	lane      reg    // of a scalar integer: a vector register that has it first, likewise
 }
 
 func newSelector(fn *ssa.Func, set InstructionSet) *selector {
