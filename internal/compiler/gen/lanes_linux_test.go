@@ -68,8 +68,8 @@ func Blocks(i k.Index, a []uint8, w int) (sum float32, total int64) {
 		for j := 18; j < 50; j++ { mixed += int32(x[j]) * int32(int8(y[j-1])) }
 		for j := 2; j < 50; j++ { odd += int32(x[j])*int32(y[j]) + 3 }
 		sum += float32(signed) + float32(mixed)
-		total = total*3 + int64(odd) + k.Saturate[int64](dtype.Float16(binary.LittleEndian.Uint16(y[48:])).Float32()*1024)
-		total += k.Saturate[int64](dtype.Float16(binary.BigEndian.Uint16(x)).Float32())
+		total = total*3 + int64(odd) + k.Saturate[int64](dtype.Float16(binary.LittleEndian.Uint16(y[48:])).Float32()*(1<<24))
+		total += k.Saturate[int64](dtype.Float16(binary.BigEndian.Uint16(x)).Float32() * (1 << 24))
 	}
 	return sum, total
 }`)
