@@ -50,8 +50,9 @@ def main() -> int:
     if not cases or given.turns < 1:
         flags.error("it needs a turn or more, and words that some case holds")
 
-    # glibc would otherwise give PyTorch fresh pages for each result, and the comparison would be of page faults.
-    environment = os.environ | {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
+    # OpenBLAS would follow its variables to slower code, and glibc would give PyTorch fresh pages for each result.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    environment |= {"MALLOC_MMAP_THRESHOLD_": str(1 << 30), "MALLOC_TRIM_THRESHOLD_": str(1 << 32)}
     peer = [given.python, "-B", str(FOLDER / "peer.py")]
     ours: dict[str, float] = {}
     theirs: dict[str, float] = {}

@@ -31,7 +31,10 @@ def main() -> int:
         flags.error(f"it needs a turn or more, and some of: {' '.join(LEAST)}")
 
     script = pathlib.Path(__file__).with_name("pytorch.py")
-    environment = os.environ | ({"LD_PRELOAD": given.blas} if given.blas else {})
+    # OpenBLAS would follow its variables to slower code.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    if given.blas:
+        environment["LD_PRELOAD"] = given.blas
     print("| Name | accel | PyTorch | Unit | Ratio | Target |\n" + "| --- " * 6 + "|")
     missed = False
     for name in names:
