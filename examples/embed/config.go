@@ -2,9 +2,7 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,14 +60,6 @@ func readConfig(folder string) (config, error) {
 	return c, err
 }
 
-// readOptional leaves value as it is if there is no such file.
-func readOptional[T any](path string, value *T) error {
-	if err := pretrained.ReadJSON(path, value); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
-
 // readMostTokens finds the length at which sentence-transformers cuts a text short, which is often less than the positions.
 func (c *config) readMostTokens(folder string) error {
 	var limits struct {
@@ -77,7 +67,7 @@ func (c *config) readMostTokens(folder string) error {
 		Tokenizer float64 `json:"model_max_length"` // 1e30 stands for none
 	}
 	for _, file := range []string{"sentence_bert_config.json", "tokenizer_config.json"} {
-		if err := readOptional(filepath.Join(folder, file), &limits); err != nil {
+		if err := pretrained.ReadOptionalJSON(filepath.Join(folder, file), &limits); err != nil {
 			return err
 		}
 	}
@@ -89,7 +79,7 @@ func (c *config) readMostTokens(folder string) error {
 // readModules reads the list of steps that sentence-transformers adds to a model, if there is one.
 func (c *config) readModules(folder string) error {
 	var modules []struct{ Type, Path string }
-	if err := readOptional(filepath.Join(folder, "modules.json"), &modules); err != nil {
+	if err := pretrained.ReadOptionalJSON(filepath.Join(folder, "modules.json"), &modules); err != nil {
 		return err
 	}
 	for _, module := range modules {

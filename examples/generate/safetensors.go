@@ -98,7 +98,7 @@ func (c *checkpoint) readLast(path string) error {
 	var file struct {
 		Last tokenIDs `json:"eos_token_id"`
 	}
-	if err := pretrained.ReadJSON(path, &file); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := pretrained.ReadOptionalJSON(path, &file); err != nil {
 		return err
 	}
 	if len(file.Last) > 0 {
@@ -143,9 +143,6 @@ func readTemplate(folder string) (string, error) {
 	var settings struct {
 		Template chatTemplate `json:"chat_template"`
 	}
-	err = pretrained.ReadJSON(filepath.Join(folder, "tokenizer_config.json"), &settings)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
+	err = pretrained.ReadOptionalJSON(filepath.Join(folder, "tokenizer_config.json"), &settings)
 	return string(settings.Template), err
 }

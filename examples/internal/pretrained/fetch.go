@@ -149,3 +149,11 @@ func ReadJSON(path string, value any) error {
 	}
 	return nil
 }
+
+// ReadOptionalJSON is [ReadJSON] for a file that may be absent, which leaves value as it is.
+func ReadOptionalJSON(path string, value any) error {
+	if err := ReadJSON(path, value); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
