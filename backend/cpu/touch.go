@@ -11,7 +11,7 @@ import "unsafe"
 //go:noinline
 func touchPages(first unsafe.Pointer, rows, size, stride int) (sum byte) {
 	const pageSize = 4 << 10
-	rowsInPage := max(pageSize/max(stride, 1), 1)
+	rowsInPage := max(pageSize/stride, 1)
 	for row := 0; row < rows; row += rowsInPage {
 		for at := 0; at < size; at += pageSize {
 			sum += *(*byte)(unsafe.Add(first, row*stride+at))

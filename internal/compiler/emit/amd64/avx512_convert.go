@@ -64,7 +64,7 @@ func (s zmmSelector) splat(x *ssa.Value) reg {
 
 // reduce combines a vector with itself, turned by half as far each time, until every lane has the whole.
 func (s zmmSelector) reduce(v *ssa.Value) reg {
-	op, x, r := ssa.Op(v.Aux), v.Args[0], s.reduced(v)
+	op, x, r := ssa.Op(v.Aux), v.Args[0], s.reduced(v, zmmOps)
 	if machine.PartsOf(x) == 2 {
 		r = s.combine(op, x, r, s.reg(x, 1))
 	}

@@ -71,7 +71,7 @@ const pairsSwapped, neighboursSwapped = 0b01_00_11_10, 0b10_11_00_01
 
 // reduce combines halves until one lane is left.
 func (s *selector) reduce(v *ssa.Value) reg {
-	op, x, r := ssa.Op(v.Aux), v.Args[0], s.reduced(v)
+	op, x, r := ssa.Op(v.Aux), v.Args[0], s.reduced(v, vectorOps)
 	if machine.PartsOf(x) == 2 {
 		r = s.combine(op, x, r, s.operand(x, 1))
 	}

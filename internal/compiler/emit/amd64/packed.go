@@ -53,8 +53,8 @@ func (s *selector) halfInLane(x *ssa.Value, block *ssa.Block) reg {
 }
 
 // reduced returns the first part of a Reduce's operand, or another vector that reduces to the same. In a sum of
-// products of bytes, each two neighbouring vectors of them become one multiplication of 16-bit numbers.
-func (s *selector) reduced(reduce *ssa.Value) reg {
+// products of bytes, each two neighbouring vectors of them become one multiplication of 16-bit numbers. Ops are the set's own.
+func (s *selector) reduced(reduce *ssa.Value, ops map[ssa.Op]sized) reg {
 	x := reduce.Args[0]
 	if ssa.Op(reduce.Aux) != ssa.Add || x.Type != ssa.I32 {
 		return s.reg(x, 0)
@@ -82,7 +82,7 @@ func (s *selector) reduced(reduce *ssa.Value) reg {
 		if sum == none {
 			sum = addend
 		} else {
-			sum = s.apply(wordOps[s.set].add, sum, direct(addend))
+			sum = s.apply(ops[ssa.Add].of(x.Type), sum, direct(addend))
 		}
 	}
 	return sum
@@ -105,13 +105,13 @@ func (s *selector) asWords(load *ssa.Value) reg {
 	return s.apply(widen, none, s.element(load.Array, load.Args[0]))
 }
 
-// wordOpcodes make 16-bit numbers of bytes, add their products in pairs, and add those sums.
-type wordOpcodes struct{ fromUnsigned, fromSigned, dot, add *opcode }
+// wordOpcodes make 16-bit numbers of bytes, and add their products in pairs.
+type wordOpcodes struct{ fromUnsigned, fromSigned, dot *opcode }
 
 func wordOpcodesOf(encode func(name string, p prefix, e escape, code byte) *opcode) wordOpcodes {
 	return wordOpcodes{
 		fromUnsigned: encode("vpmovzxbw", p66, e0F38, 0x30), fromSigned: encode("vpmovsxbw", p66, e0F38, 0x20),
-		dot: encode("vpmaddwd", p66, e0F, 0xF5), add: encode("vpaddd", p66, e0F, 0xFE),
+		dot: encode("vpmaddwd", p66, e0F, 0xF5),
 	}
 }
 
