@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/core/fallback"
 	"github.com/accel/accel/internal/core/graph"
 	"github.com/accel/accel/internal/core/hazard"
 )
@@ -82,6 +83,9 @@ func (s *Stream) copyThroughHost(dst, src *Buffer) error {
 	const op = "Stream.Copy"
 	if s.capturing != nil {
 		return fmt.Errorf("%w: a copy from %s to %s passes through the host", ErrCapture, src.place(), dst.place())
+	}
+	if dst.Device().accelerator == src.Device().accelerator { // between two accelerators there is no faster way
+		s.Device().fallbacks.Note(fallback.CopyThroughHost, fmt.Errorf("its streams cannot copy directly from %s to %s", src.place(), dst.place()))
 	}
 	from, to := s.streamFor(src), s.streamFor(dst)
 	for _, other := range []*Stream{from, to} {

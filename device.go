@@ -11,6 +11,7 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/base/fork"
 	"github.com/accel/accel/internal/base/setting"
+	"github.com/accel/accel/internal/core/fallback"
 	"github.com/accel/accel/internal/core/hooks"
 	"github.com/accel/accel/internal/core/timeline"
 )
@@ -37,8 +38,9 @@ type Device struct {
 	defaultStream *Stream
 	chosenStream  atomic.Pointer[Stream]
 
-	programs programTable
-	clock    timeline.Clock
+	programs  programTable
+	fallbacks *fallback.Log
+	clock     timeline.Clock
 
 	strict        atomic.Bool
 	insertedWaits atomic.Int64
@@ -65,7 +67,7 @@ func (e *deviceEntry) open(a *Accelerator, index int) (*Device, error) {
 	}
 	d := &Device{
 		accelerator: a, index: index, name: DeviceName{a.Name(), index}.String(),
-		driver: e.opened, properties: e.opened.Properties(), generator: e.generator,
+		driver: e.opened, properties: e.opened.Properties(), generator: e.generator, fallbacks: fallbackLogOf(e.opened),
 	}
 	if d.limits, err = limitsOf(e.opened); err != nil {
 		return nil, err

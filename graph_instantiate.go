@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/core/fallback"
 	"github.com/accel/accel/internal/core/graph"
 )
 
@@ -62,7 +63,11 @@ func (g *Graph) build() error {
 		}
 	}
 	builder, ok := g.device.driver.(driver.GraphBuilder)
-	for first := 0; ok && first < len(g.nodes); first++ {
+	if !ok {
+		g.device.fallbacks.Note(fallback.ReplayByNode, fallback.ErrNoGraphs)
+		return nil
+	}
+	for first := 0; first < len(g.nodes); first++ {
 		count := slices.IndexFunc(g.nodes[first:], func(n graph.Node) bool { return len(n.Varying) > 0 })
 		if count < 0 {
 			count = len(g.nodes) - first
@@ -82,7 +87,9 @@ func (g *Graph) build() error {
 			switch native, err := builder.BuildGraph(run); {
 			case err == nil:
 				g.resources.natives = append(g.resources.natives, nativeRun{native, first, len(run)})
-			case !errors.Is(err, errors.ErrUnsupported):
+			case errors.Is(err, errors.ErrUnsupported):
+				g.device.fallbacks.Note(fallback.ReplayByNode, err)
+			default:
 				return err
 			}
 		}

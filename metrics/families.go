@@ -44,6 +44,9 @@ var (
 var deviceInfo = prometheus.NewDesc("accel_device_info", "Always 1; the labels name the hardware and the allocator's policy.",
 	[]string{"device", "model", "policy"}, nil)
 
+var fallbackInfo = prometheus.NewDesc("accel_fallback_info", "Always 1; the labels name a slower way that the device's work has taken, and why.",
+	[]string{"device", "kind", "cause"}, nil)
+
 var driverFamilies = []family[driverStats]{
 	ofDriver("device_capacity_bytes", "The device's memory.",
 		func(s *driverStats) int64 { return s.total }),

@@ -42,6 +42,7 @@ type collector struct{ devices func() []*accel.Device }
 
 func (collector) Describe(out chan<- *prometheus.Desc) {
 	out <- deviceInfo
+	out <- fallbackInfo
 	describe(out, driverFamilies)
 	describe(out, memoryFamilies)
 	describe(out, streamFamilies)
@@ -51,6 +52,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, d := range c.devices() {
 		name := d.String()
 		out <- sample(deviceInfo, prometheus.GaugeValue, 1, name, d.Properties().Name, string(d.AllocatorReport().Policy))
+		for _, f := range d.Fallbacks() {
+			out <- sample(fallbackInfo, prometheus.GaugeValue, 1, name, f.Kind, f.Cause)
+		}
 		if free, total, err := d.MemoryInfo(); err == nil {
 			collect(out, driverFamilies, &driverStats{int64(free), int64(total), d.MemoryFraction()}, name)
 		}

@@ -122,6 +122,19 @@ func TestLostDeviceKeepsItsCounters(t *testing.T) {
 	expect(t, scrape(t, metrics.NewCollector(d)), map[string]float64{"memory_allocations_total sim:0 device": 1})
 }
 
+func TestFallbacksComeWithTheirCauses(t *testing.T) {
+	a := accel.NewAccelerator(sim.New(sim.Config{NoPeerAccess: true}))
+	d := Must(a.Device(0))
+	dst, src := Must(d.DefaultStream().Alloc(4)), Must(Must(a.Device(1)).DefaultStream().Alloc(4))
+	defer dst.Free()
+	defer src.Free()
+	Equal(t, len(d.Fallbacks()), 0)
+	OK(t, d.DefaultStream().Copy(dst, src))
+	expect(t, scrape(t, metrics.NewCollector(d)), map[string]float64{
+		"fallback_info its streams cannot copy directly from sim:1 to sim:0 sim:0 copy_through_host": 1,
+	})
+}
+
 func TestDevicesAppearOnceOpen(t *testing.T) {
 	c := metrics.NewCollector()
 	scrape(t, c)

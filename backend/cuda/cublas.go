@@ -10,20 +10,23 @@ import (
 
 var blasTypes = map[dtype.DType]uintptr{dtype.F32: typeF32, dtype.F64: typeF64, dtype.F16: typeF16, dtype.BF16: typeBF16}
 
-func openBLAS(driverVersion int) *cudalike.BLAS {
+func openBLAS(c *cudalike.Card, driverVersion int) (*cudalike.BLAS, error) {
 	files := map[int]cudalike.Files{}
 	for major := 11; major <= 13; major++ {
 		files[major] = cudalike.Files{Linux: []string{fmt.Sprint("libcublas.so.", major)}, Windows: []string{fmt.Sprintf("cublas64_%d.dll", major)}}
 	}
 	library, err := toolkit.Open(versioned(driverVersion, files), explainBLAS)
 	if err != nil {
-		return nil
+		return nil, fmt.Errorf("no cuBLAS suits this driver (%w); install one, or set CUDA_HOME", err)
 	}
 	blas := bindBLAS(library)
-	if len(library.Missing) > 0 {
+	blas.Refusal = func(t dtype.DType) error {
+		if t == dtype.BF16 && c.Capability.Major < 8 {
+			return fmt.Errorf("cuBLAS takes bf16 from sm_80 on, and the card is %s", c.Architecture)
+		}
 		return nil
 	}
-	return blas
+	return blas, library.CheckWhole()
 }
 
 func explainBLAS(l *cudalike.Library, status int32) error {
@@ -38,8 +41,6 @@ func bindBLAS(l *cudalike.Library) *cudalike.BLAS {
 	setMathMode, gemm := l.Function("cublasSetMathMode"), l.Function("cublasGemmStridedBatchedEx")
 	return &cudalike.BLAS{
 		Create: l.Function("cublasCreate_v2"), SetStream: l.Function("cublasSetStream_v2"), Destroy: l.Function("cublasDestroy_v2"),
-		// Ampere brought bf16 to cuBLAS.
-		Takes:     func(c *cudalike.Card, t dtype.DType) bool { return t != dtype.BF16 || c.Capability.Major >= 8 },
 		Configure: func(handle uintptr) error { return setMathMode.DoQuick(handle, sumAtFullWidth) },
 		Multiply: func(handle uintptr, p *cudalike.Product) error {
 			t := blasTypes[p.Type]

@@ -91,7 +91,7 @@ func bind(l *cudalike.Library) *cudalike.API {
 		Toolchain: func(c *cudalike.Card, choice string) (*cudalike.Toolchain, error) {
 			return toolchain(c, choice, version())
 		},
-		BLAS: func() *cudalike.BLAS { return openBLAS(version()) },
+		BLAS: func(c *cudalike.Card) (*cudalike.BLAS, error) { return openBLAS(c, version()) },
 		Ranges: func() func(string) func() {
 			files := cudalike.Files{Linux: []string{"libnvtx3interop.so.1", "libnvToolsExt.so.1"}, Windows: []string{"nvToolsExt64_1.dll"}}
 			return cudalike.NumberedRanges(toolkit, files, "nvtxRangeStartA", "nvtxRangeEnd")

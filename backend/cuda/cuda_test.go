@@ -3,6 +3,7 @@ package cuda
 import (
 	"testing"
 
+	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/testing/backendtest"
 	"github.com/accel/accel/internal/testing/opcases"
@@ -34,6 +35,7 @@ func TestFromPTXOnTheStandIn(t *testing.T) {
 	a, _ := backendtest.OnStandIn(t, "cuda")
 	OK(t, a.SetCompileBackend("ptx"))
 	backendtest.Model(t, Must(a.Device(0)))
+	Near(t, Must(a.Device(0)).Fallbacks(), []accel.Fallback{{Kind: "no_blas", Cause: "ACCEL_NO_BLAS is set"}}, 0, 0)
 	t.Run("sweep", func(t *testing.T) {
 		Sweep(t, "it compiles every kernel")
 		backendtest.Conformance(t, a)

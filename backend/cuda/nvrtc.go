@@ -19,12 +19,16 @@ var nvrtcFiles = map[int]cudalike.Files{
 }
 
 func toolchain(c *cudalike.Card, choice string, driverVersion int) (*cudalike.Toolchain, error) {
-	if choice != "ptx" {
-		if t, err := nvrtcToolchain(c, driverVersion); err == nil || choice == "nvrtc" {
-			return t, err
-		}
+	fromPTX := &cudalike.Toolchain{Generate: ptx.Generate, Target: "the driver, from PTX"}
+	if choice == "ptx" {
+		return fromPTX, nil
 	}
-	return &cudalike.Toolchain{Generate: ptx.Generate, Target: "the driver, from PTX"}, nil
+	t, err := nvrtcToolchain(c, driverVersion)
+	if err == nil || choice == "nvrtc" {
+		return t, err
+	}
+	fromPTX.NoCompiler = err
+	return fromPTX, nil
 }
 
 // nvrtcToolchain makes a cubin where it can, since a driver refuses the PTX of a later toolkit. For a card that is

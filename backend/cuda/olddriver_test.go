@@ -44,4 +44,5 @@ func TestAMissingSymbolFailsOnlyItsFeature(t *testing.T) {
 	if got[1] != 7 || standIn.Count("standin_graph_launches") != 0 {
 		t.Errorf("the replay gave %v, with %d graphs of the driver's own", got, standIn.Count("standin_graph_launches"))
 	}
+	backendtest.FellBack(t, dev, "replay_by_node", "no cuGraphInstantiateWithFlags")
 }

@@ -19,6 +19,10 @@ import (
 
 // These tests use NVIDIA's own headers, compilers and libraries, none of which needs a GPU.
 
+func card(major, minor int) *cudalike.Card {
+	return &cudalike.Card{Architecture: fmt.Sprint("sm_", 10*major+minor), Properties: driver.Properties{Capability: driver.Capability{Major: major, Minor: minor}}}
+}
+
 func TestConstantsMatchTheHeaders(t *testing.T) {
 	backendtest.ConstantsMatch(t, "#include <cuda.h>\n#include <cublas_v2.h>", standin.HeaderFlags(t, "cuda"))
 }
@@ -31,17 +35,15 @@ func TestTheLibrariesHaveEverySymbol(t *testing.T) {
 	t.Setenv(cudalike.LibraryPath, folder)
 	t.Setenv("CUDA_HOME", prefix)
 	library := Must(openDriver())
-	if api := bind(library); len(library.Missing) > 0 || openBLAS(13020) == nil || api.Ranges() == nil {
-		t.Errorf("the driver lacks %v, or cuBLAS or NVTX lacks something", library.Missing)
+	if api := bind(library); len(library.Missing) > 0 || api.Ranges() == nil {
+		t.Errorf("the driver lacks %v, or NVTX lacks something", library.Missing)
 	}
+	OK(t, ErrorOf(openBLAS(card(9, 0), 13020)))
 	Fails(t, accel.NewAccelerator(Registered("cuda").(*cudalike.Backend).Fresh()).Unavailable(), accel.ErrUnavailable, "cuInit returned 34", "install NVIDIA's driver")
 }
 
 func TestNVRTCCompilesEveryKernel(t *testing.T) {
 	t.Setenv("CUDA_HOME", standin.Package(t, "cuda"))
-	card := func(major, minor int) *cudalike.Card {
-		return &cudalike.Card{Architecture: fmt.Sprint("sm_", 10*major+minor), Properties: driver.Properties{Capability: driver.Capability{Major: major, Minor: minor}}}
-	}
 	hopper := Must(toolchain(card(9, 0), "nvrtc", 13020))
 	Fails(t, ErrorOf(hopper.Compile("it", "int broken = undeclared_name;", hopper.NativeFlags)), nil, "undeclared_name")
 	if future := Must(toolchain(card(20, 0), "auto", 20000)); !strings.Contains(string(Must(future.Compile("it", scale, future.NativeFlags))), ".entry scale") {

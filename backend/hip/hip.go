@@ -92,7 +92,7 @@ func bind(l *cudalike.Library) *cudalike.API {
 		},
 		Describe:  func(c *cudalike.Card) error { return describe(c, getProperties, runtime()) },
 		Toolchain: func(c *cudalike.Card, _ string) (*cudalike.Toolchain, error) { return toolchain(c, runtime()) },
-		BLAS:      func() *cudalike.BLAS { return openBLAS(runtime()) },
+		BLAS:      func(*cudalike.Card) (*cudalike.BLAS, error) { return openBLAS(runtime()) },
 		Ranges: func() func(string) func() {
 			files := cudalike.Files{Linux: []string{"librocprofiler-sdk-roctx.so.1", "librocprofiler-sdk-roctx.so.0", "libroctx64.so.4"}}
 			return cudalike.NumberedRanges(toolkit, files, "roctxRangeStartA", "roctxRangeStop")

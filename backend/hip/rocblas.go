@@ -17,10 +17,10 @@ const (
 
 var blasTypes = map[dtype.DType]uintptr{dtype.F16: 150, dtype.F32: 151, dtype.F64: 152, dtype.BF16: 168}
 
-func openBLAS(runtime version) *cudalike.BLAS {
+func openBLAS(runtime version) (*cudalike.BLAS, error) {
 	l, err := toolkit.Open(cudalike.Files{Linux: []string{fmt.Sprint("librocblas.so.", runtime.major-2)}, Windows: []string{"rocblas.dll"}}, explainBLAS)
 	if err != nil {
-		return nil
+		return nil, fmt.Errorf("rocBLAS is missing (%w); install it, or set ROCM_PATH", err)
 	}
 	setAtomics, gemm := l.Function("rocblas_set_atomics_mode"), l.Function("rocblas_gemm_strided_batched_ex")
 	blas := &cudalike.BLAS{
@@ -34,10 +34,7 @@ func openBLAS(runtime version) *cudalike.BLAS {
 				p.Batches, blasTypes[p.Type.Wide()], 0, 0, 0)
 		},
 	}
-	if len(l.Missing) > 0 {
-		return nil
-	}
-	return blas
+	return blas, l.CheckWhole()
 }
 
 func explainBLAS(l *cudalike.Library, status int32) error {

@@ -64,9 +64,10 @@ func TestVendors(t *testing.T) {
 	if Must(accel.DefaultAccelerator()).Name() != "cpu" {
 		t.Skip("it needs a machine with no GPU")
 	}
-	folders := standin.Install(t, "cuda").Folder + ":" + standin.Install(t, "hip").Folder
+	cuda, hip := standin.Install(t, "cuda").Folder, standin.Install(t, "hip").Folder
 	testscript.Run(t, testscript.Params{Dir: "testdata/vendors", Setup: func(env *testscript.Env) error {
-		env.Setenv("STANDINS", folders)
+		env.Setenv("STANDINS", cuda+":"+hip)
+		env.Setenv("CUDA_STANDIN", cuda)
 		env.Setenv("OCL_ICD_VENDORS", t.TempDir()) // which hides the machine's OpenCL drivers
 		return nil
 	}})

@@ -44,6 +44,7 @@ type deviceReport struct {
 	Limits     accel.Limits          `json:"limits,omitzero"`
 	FreeMemory int                   `json:"free_memory"`
 	Allocator  accel.AllocatorReport `json:"allocator,omitzero"`
+	Fallbacks  []accel.Fallback      `json:"fallbacks,omitempty"`
 	Error      string                `json:"error,omitempty"` // why it could not be opened or read
 }
 
@@ -139,6 +140,7 @@ func describeBackend(a *accel.Accelerator) backendReport {
 			d.Properties = dev.Properties()
 			d.Limits = dev.Limits()
 			d.Allocator = dev.AllocatorReport()
+			d.Fallbacks = foreseeFallbacks(dev)
 			d.FreeMemory, _, err = dev.MemoryInfo()
 		}
 		if err != nil {

@@ -58,6 +58,9 @@ func printReport(w io.Writer, r machineReport) error {
 			if len(b.CompileBackends) > 0 {
 				fmt.Fprintf(table, "  compile backend\t%s\n", b.CompileBackends[0])
 			}
+			for _, f := range d.Fallbacks {
+				fmt.Fprintf(table, "  fallback\t%s: %s\n", f.Kind, f.Cause)
+			}
 			if d.UUID != "" {
 				fmt.Fprintf(table, "  uuid\t%s\n", d.UUID)
 			}

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/core/fallback"
 )
 
 // Device is an *accel.Device.
@@ -22,6 +23,9 @@ type Tensor interface{ Rank() int }
 
 // DriverOf returns the backend's side of a device, so that a planner can ask it for an optional interface.
 var DriverOf func(Device) driver.Device
+
+// FallbacksOf returns the log behind the Fallbacks method of an open device.
+var FallbacksOf func(Device) *fallback.Log
 
 // MapFile returns a buffer of the stream's device that is some of a file's bytes where they lie, for the caller to free.
 // It outlives the file's handle, and is unmapped once it is freed and its work has finished. Writes to it leave the

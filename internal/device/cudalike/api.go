@@ -70,8 +70,8 @@ type API struct {
 	// Toolchain returns how to build kernels for a card with a compile backend.
 	Toolchain func(c *Card, compileBackend string) (*Toolchain, error)
 
-	// BLAS returns nil if the vendor's is not installed. It may itself be nil.
-	BLAS func() *BLAS
+	// BLAS returns the vendor's library for a card, or why there is none. It may itself be nil.
+	BLAS func(*Card) (*BLAS, error)
 
 	// Ranges returns what [driver.Profiler] needs, or nil if the library for it is not installed.
 	Ranges func() func(name string) (end func())
@@ -130,6 +130,9 @@ type Toolchain struct {
 
 	Target                      string // the compiler and the architecture, with their versions
 	GeneratedFlags, NativeFlags []string
+
+	// NoCompiler is why the driver is given PTX, if that was not asked for.
+	NoCompiler error
 }
 
 // BLAS is a vendor's library of matrix products.
@@ -138,8 +141,8 @@ type BLAS struct {
 	SetStream Function // handle, stream
 	Destroy   Function // handle
 
-	Takes     func(*Card, dtype.DType) bool // of a float type; nil if it takes them all
-	Configure func(handle uintptr) error    // may be nil
+	Refusal   func(dtype.DType) error    // of a float type that it does not take on the card; may be nil
+	Configure func(handle uintptr) error // may be nil
 	Multiply  func(handle uintptr, p *Product) error
 }
 

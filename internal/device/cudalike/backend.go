@@ -35,7 +35,6 @@ type Backend struct {
 	api    *API
 	cards  []*Card
 	ranges func() func(name string) (end func())
-	blas   func() *BLAS
 }
 
 // NewBackend touches no driver.
@@ -66,10 +65,6 @@ func (b *Backend) discover() ([]*Card, error) {
 	b.api = api
 	b.cards = cards
 	b.ranges = sync.OnceValue(api.Ranges)
-	b.blas = func() *BLAS { return nil }
-	if api.BLAS != nil {
-		b.blas = sync.OnceValue(api.BLAS)
-	}
 	return cards, nil
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/base/setting"
+	"github.com/accel/accel/internal/core/fallback"
 	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/device/launching"
 )
@@ -22,7 +23,10 @@ type device struct {
 
 	least, greatest int // priorities, in the vendor's numbers
 	normal          int // the vendor's number for 0
-	avoidsBLAS      bool
+
+	avoidsBLAS bool
+	blas       func() (*BLAS, error) // opens it once
+	fallbacks  fallback.Log
 
 	peers        []bool        // by ordinal
 	enabledPeers []atomic.Bool // by ordinal
@@ -42,6 +46,7 @@ func open(b *Backend, c *Card) (_ *device, err error) {
 	if d.avoidsBLAS, err = setting.Bool("ACCEL_NO_BLAS"); err != nil {
 		return nil, err
 	}
+	d.blas = sync.OnceValues(d.openBLAS)
 	if d.api.RetainContext.Name != "" {
 		if d.context, err = d.api.RetainContext.Get(c.Handle); err != nil {
 			return nil, err

@@ -229,7 +229,8 @@ func (g *graph) Close() error {
 		}
 		for _, s := range g.streams {
 			if s.blas != 0 {
-				err = errors.Join(err, d.backend.blas().Destroy.DoQuick(s.blas))
+				blas, _ := d.blas() // it made the handle
+				err = errors.Join(err, blas.Destroy.DoQuick(s.blas))
 			}
 			if s.handle != 0 {
 				err = errors.Join(err, d.api.StreamDestroy.DoQuick(s.handle))

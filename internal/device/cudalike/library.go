@@ -129,6 +129,14 @@ func (l *Library) Function(names ...string) Function {
 	return Function{dl.Func{Name: names[0]}, l}
 }
 
+// CheckWhole fails if the library lacks a function that has been asked for.
+func (l *Library) CheckWhole() error {
+	if len(l.Missing) > 0 {
+		return fmt.Errorf("%s has no %s, and may be too old", l.Name, strings.Join(l.Missing, " or "))
+	}
+	return nil
+}
+
 // Function is one of a [Library]. Calling one that is missing fails with [errors.ErrUnsupported]. It may be
 // passed more arguments than it takes.
 type Function struct {

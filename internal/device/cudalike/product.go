@@ -21,13 +21,11 @@ type productProgram struct {
 }
 
 func (d *device) blasFor(k *kernel.Kernel) *BLAS {
-	if d.avoidsBLAS || !slices.Contains(kernels.MatMulKernel, k) && !slices.Contains(kernels.MixedMatMulKernel, k) {
+	if !slices.Contains(kernels.MatMulKernel, k) && !slices.Contains(kernels.MixedMatMulKernel, k) {
 		return nil
 	}
 	if element := k.Params()[1].DType; element.IsFloat() {
-		if blas := d.backend.blas(); blas != nil && (blas.Takes == nil || blas.Takes(d.card, element)) {
-			return blas
-		}
+		return d.blasOf(element)
 	}
 	return nil
 }

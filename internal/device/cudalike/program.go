@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/core/fallback"
 	"github.com/accel/accel/internal/device/cache"
 	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/device/launching"
@@ -53,10 +54,14 @@ func (d *device) toolchain(compileBackend string) (*Toolchain, error) {
 		return known.(*Toolchain), nil
 	}
 	t, err := d.api.Toolchain(d.card, compileBackend)
-	if err == nil {
-		d.toolchains.Store(compileBackend, t)
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	if t.NoCompiler != nil {
+		d.fallbacks.Note(fallback.PTX, t.NoCompiler)
+	}
+	d.toolchains.Store(compileBackend, t)
+	return t, nil
 }
 
 func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, error) {

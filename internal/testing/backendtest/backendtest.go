@@ -121,6 +121,15 @@ func VendorFeatures(t *testing.T, a *accel.Accelerator, d standin.Driver) {
 	OK(t, errors.Join(s.Fill(sound, []byte{1}), s.Synchronize(t.Context())))
 }
 
+// FellBack checks that the device reports a kind of fallback, with some words in its cause.
+func FellBack(t *testing.T, dev *accel.Device, kind, words string) {
+	t.Helper()
+	met := dev.Fallbacks()
+	if !slices.ContainsFunc(met, func(f accel.Fallback) bool { return f.Kind == kind && strings.Contains(f.Cause, words) }) {
+		t.Errorf("the fallbacks are %q, and none is %s because of %q", met, kind, words)
+	}
+}
+
 // ConstantsMatch checks constants.go, in which each has the headers' name for it as a comment.
 func ConstantsMatch(t *testing.T, preamble string, flags []string) {
 	cc, err := cc.Find()

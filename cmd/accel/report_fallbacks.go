@@ -1,0 +1,20 @@
+package main
+
+import (
+	"github.com/accel/accel"
+	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/core/fallback"
+	"github.com/accel/accel/internal/core/hooks"
+)
+
+// foreseeFallbacks returns the slower ways that work on a device would take, as far as they show with no work done.
+func foreseeFallbacks(dev *accel.Device) []accel.Fallback {
+	backend := hooks.DriverOf(dev)
+	if keeper, ok := backend.(fallback.Keeper); ok {
+		keeper.ForeseeFallbacks(dev.Accelerator().CompileBackend())
+	}
+	if _, ok := backend.(driver.GraphBuilder); !ok {
+		hooks.FallbacksOf(dev).Note(fallback.ReplayByNode, fallback.ErrNoGraphs)
+	}
+	return dev.Fallbacks()
+}
