@@ -15,7 +15,7 @@ type AllocatorPolicy string
 // The policies.
 const (
 	// PagedPolicy grows ranges of addresses by small pages, and lets a stream reuse what
-	// another has finished with. It is the default where the driver has virtual memory.
+	// another has finished with. It is the default where the driver has virtual memory, except on hip.
 	PagedPolicy AllocatorPolicy = "paged"
 
 	// PyTorchPolicy takes the segments that PyTorch would.

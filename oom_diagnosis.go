@@ -67,7 +67,7 @@ func (h *heap) adviseOnFragments(settings alloc.Settings) string {
 	switch {
 	case settings.Divisions != [16]int{}:
 		return "roundup_power2_divisions makes blocks larger, so try without it"
-	case h.allocator.Policy() == alloc.PyTorch && h.allocator.CanPage():
+	case h.allocator.Policy() == alloc.PyTorch && h.allocator.PagesByDefault():
 		return "policy:paged in " + allocConfVariable + " would give back the unused pages"
 	case h.allocator.Policy() == alloc.PyTorch && settings.MaxSplitSize == 0:
 		return "max_split_size_mb in " + allocConfVariable + " keeps large blocks from being split"

@@ -2,8 +2,12 @@ package cuda
 
 // Each comment is the name in NVIDIA's headers, against which a test checks the value.
 const (
-	notReady           = 600 // CUDA_ERROR_NOT_READY
-	peerAlreadyEnabled = 704 // CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED
+	notReady            = 600 // CUDA_ERROR_NOT_READY
+	peerAlreadyEnabled  = 704 // CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED
+	contained           = 226 // CUDA_ERROR_CONTAINED
+	tensorMemoryLeak    = 721 // CUDA_ERROR_TENSOR_MEMORY_LEAK
+	mpsClientTerminated = 810 // CUDA_ERROR_MPS_CLIENT_TERMINATED
+	externalDevice      = 911 // CUDA_ERROR_EXTERNAL_DEVICE
 
 	portable       = 1 // CU_MEMHOSTALLOC_PORTABLE
 	nonBlocking    = 1 // CU_STREAM_NON_BLOCKING

@@ -15,9 +15,9 @@ func openBLAS(c *cudalike.Card, driverVersion int) (*cudalike.BLAS, error) {
 	for major := 11; major <= 13; major++ {
 		files[major] = cudalike.Files{Linux: []string{fmt.Sprint("libcublas.so.", major)}, Windows: []string{fmt.Sprintf("cublas64_%d.dll", major)}}
 	}
-	library, err := toolkit.Open(versioned(driverVersion, files), explainBLAS)
+	library, err := toolkit.Open(versioned(c, driverVersion, files), explainBLAS)
 	if err != nil {
-		return nil, fmt.Errorf("no cuBLAS suits this driver (%w); install one, or set CUDA_HOME", err)
+		return nil, fmt.Errorf("no cuBLAS suits this driver and card (%w); install one, or set CUDA_HOME", err)
 	}
 	blas := bindBLAS(library)
 	blas.Refusal = func(t dtype.DType) error {

@@ -44,7 +44,16 @@ var toolkit = cudalike.CUDAToolkit
 
 func openDriver() (*cudalike.Library, error) {
 	files := cudalike.Files{Linux: []string{"libcuda.so.1"}, Windows: []string{"nvcuda.dll"}}
-	return cudalike.Toolkit{}.Open(files, cudalike.ExplainDriver("cuGetErrorName", "cuGetErrorString", cudalike.CUDAKind))
+	return cudalike.Toolkit{}.Open(files, cudalike.ExplainDriver("cuGetErrorName", "cuGetErrorString", kindOf))
+}
+
+// kindOf adds the statuses that HIP lacks, or gives other meanings.
+func kindOf(status int32) error {
+	switch status {
+	case contained, tensorMemoryLeak, mpsClientTerminated, externalDevice:
+		return driver.ErrDeviceLost
+	}
+	return cudalike.CUDAKind(status)
 }
 
 // bind names the versions that cuda.h would. Without its suffix a name often still resolves, to a 32-bit ancestor.
@@ -138,9 +147,18 @@ func moduleLoader(load cudalike.Function) func([]byte) (uintptr, error) {
 	}
 }
 
-// versioned returns the names of a library of the toolkit, for the major versions whose code a driver can load.
-func versioned(driverVersion int, byMajor map[int]cudalike.Files) (files cudalike.Files) {
+// oldestCards has, by major version of the toolkit, the least compute capability that it has code for.
+var oldestCards = map[int]int{12: 50, 13: 75}
+
+func capabilityOf(c *cudalike.Card) int { return 10*c.Capability.Major + c.Capability.Minor }
+
+// versioned returns the names of a library of the toolkit, for the major versions whose code a driver can load and
+// a card can run.
+func versioned(c *cudalike.Card, driverVersion int, byMajor map[int]cudalike.Files) (files cudalike.Files) {
 	for major := driverVersion / 1000; major > 0; major-- {
+		if capabilityOf(c) < oldestCards[major] {
+			continue
+		}
 		files.Linux = append(files.Linux, byMajor[major].Linux...)
 		files.Windows = append(files.Windows, byMajor[major].Windows...)
 	}

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/accel/accel/internal/compiler/emit/ptx"
 	"github.com/accel/accel/internal/device/cudalike"
+	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/kernel"
 )
 
@@ -34,11 +37,11 @@ func toolchain(c *cudalike.Card, choice string, driverVersion int) (*cudalike.To
 // nvrtcToolchain makes a cubin where it can, since a driver refuses the PTX of a later toolkit. For a card that is
 // newer than NVRTC, so is the driver.
 func nvrtcToolchain(c *cudalike.Card, driverVersion int) (*cudalike.Toolchain, error) {
-	library, err := toolkit.Open(versioned(driverVersion, nvrtcFiles), cudalike.ExplainBy("nvrtcGetErrorString"))
+	library, err := toolkit.Open(versioned(c, driverVersion, nvrtcFiles), cudalike.ExplainBy("nvrtcGetErrorString"))
 	if err != nil {
-		return nil, fmt.Errorf("no NVRTC suits this driver (%w); install one, or set CUDA_HOME", err)
+		return nil, fmt.Errorf("no NVRTC suits this driver and card (%w); install one, or set CUDA_HOME", err)
 	}
-	own := 10*c.Capability.Major + c.Capability.Minor
+	own := capabilityOf(c)
 	known, err := architectures(library)
 	if err != nil {
 		return nil, err
@@ -52,13 +55,19 @@ func nvrtcToolchain(c *cudalike.Card, driverVersion int) (*cudalike.Toolchain, e
 		output = "PTX"
 		architecture = fmt.Sprint("compute_", nearest)
 	}
-	t, err := bindNVRTC(library, output).Toolchain("NVRTC", kernel.CUDAC)
+	compiler := bindNVRTC(library, output)
+	t, err := compiler.Toolchain("NVRTC", kernel.CUDAC)
 	if err != nil {
 		return nil, err
 	}
 	t.Target += " for " + architecture
 	t.GeneratedFlags = []string{"--gpu-architecture=" + architecture, "--fmad=false", "-w"}
 	t.NativeFlags = []string{"--gpu-architecture=" + architecture}
+	if loadBuiltins(compiler) != nil { // NVRTC may yet find them, and only a compilation, which is slow, shows that
+		if _, err := t.Compile("an empty program", "", t.GeneratedFlags); err != nil {
+			return nil, fmt.Errorf("%s cannot compile (%s); install NVRTC whole", library.Name, strings.Join(strings.Fields(err.Error()), " "))
+		}
+	}
 	for _, root := range toolkit.Roots() {
 		if _, err := os.Stat(filepath.Join(root, "include", "cuda_fp16.h")); err == nil {
 			t.NativeFlags = append(t.NativeFlags, "-I"+filepath.Join(root, "include"))
@@ -66,6 +75,21 @@ func nvrtcToolchain(c *cudalike.Card, driverVersion int) (*cudalike.Toolchain, e
 		}
 	}
 	return t, nil
+}
+
+// loadBuiltins loads NVRTC's library of built-in functions from the folder that NVRTC is in. NVRTC asks for it by bare
+// name, which finds one outside the loader's own folders only if it is loaded already.
+func loadBuiltins(compiler *cudalike.Compiler) error {
+	major, minor, err := compiler.Release()
+	if err != nil {
+		return err
+	}
+	name := fmt.Sprintf("libnvrtc-builtins.so.%d.%d", major, minor)
+	if runtime.GOOS == "windows" {
+		name = fmt.Sprintf("nvrtc-builtins64_%d%d.dll", major, minor)
+	}
+	_, err = dl.Open(filepath.Join(filepath.Dir(compiler.Version.File()), name))
+	return err
 }
 
 func architectures(l *cudalike.Library) ([]int32, error) {

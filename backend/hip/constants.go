@@ -7,7 +7,6 @@ const (
 
 	portable       = 1 // hipHostMallocPortable
 	nonBlocking    = 1 // hipStreamNonBlocking
-	blockingSync   = 1 // hipEventBlockingSync
 	disableTiming  = 2 // hipEventDisableTiming
 	relaxedCapture = 2 // hipStreamCaptureModeRelaxed
 	anyDirection   = 4 // hipMemcpyDefault

@@ -75,9 +75,10 @@ func bind(l *cudalike.Library) *cudalike.API {
 		Memset: [...]cudalike.Function{f("hipMemsetD8Async"), f("hipMemsetD16Async"), f("hipMemsetD32Async")},
 
 		StreamCreate: f("hipStreamCreateWithPriority"), StreamDestroy: f("hipStreamDestroy"), StreamQuery: f("hipStreamQuery"),
-		StreamWait:  f("hipStreamWaitEvent"),
+		StreamWait: f("hipStreamWaitEvent"),
+		// There is no EventWait: hipEventSynchronize holds a lock that every other call on the event takes.
 		EventCreate: f("hipEventCreateWithFlags"), EventRecord: f("hipEventRecord"), EventQuery: f("hipEventQuery"),
-		EventWait: f("hipEventSynchronize"), EventDestroy: f("hipEventDestroy"), EventElapsed: f("hipEventElapsedTime"),
+		EventDestroy: f("hipEventDestroy"), EventElapsed: f("hipEventElapsedTime"),
 		BeginCapture: f("hipStreamBeginCapture"), EndCapture: f("hipStreamEndCapture"), Instantiate: f("hipGraphInstantiateWithFlags"),
 		GraphLaunch: f("hipGraphLaunch"), GraphDestroy: f("hipGraphDestroy"), ExecutableGraphDestroy: f("hipGraphExecDestroy"),
 
@@ -86,13 +87,19 @@ func bind(l *cudalike.Library) *cudalike.API {
 
 		Constants: cudalike.Constants{
 			NotReady: notReady, PeerAlreadyEnabled: peerAlreadyEnabled, HostFlags: portable, StreamFlags: nonBlocking,
-			TimedEventFlags: blockingSync, UntimedEventFlags: blockingSync | disableTiming, RelaxedCapture: relaxedCapture,
+			UntimedEventFlags: disableTiming, RelaxedCapture: relaxedCapture,
 			PointerOrdinal: pointerOrdinal, PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice,
 			CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
+
+			// The runtime makes a fork the child of each stream that it waits for, and recurses without end over a cycle.
+			ForksFollowOnlyOrigin: true,
+
+			// In ROCm 7.2 an unmapped page stays taken, granting access can fail, and a fresh page can lose stores.
+			PagesOnlyIfAsked: true,
 		},
 		Describe:  func(c *cudalike.Card) error { return describe(c, getProperties, runtime()) },
 		Toolchain: func(c *cudalike.Card, _ string) (*cudalike.Toolchain, error) { return toolchain(c, runtime()) },
-		BLAS:      func(*cudalike.Card) (*cudalike.BLAS, error) { return openBLAS(runtime()) },
+		BLAS:      func(c *cudalike.Card) (*cudalike.BLAS, error) { return openBLAS(c, runtime()) },
 		Ranges: func() func(string) func() {
 			files := cudalike.Files{Linux: []string{"librocprofiler-sdk-roctx.so.1", "librocprofiler-sdk-roctx.so.0", "libroctx64.so.4"}}
 			return cudalike.NumberedRanges(toolkit, files, "roctxRangeStartA", "roctxRangeStop")
@@ -123,7 +130,7 @@ func describe(c *cudalike.Card, getProperties cudalike.Function, runtime version
 		GroupSize: c.Attribute(maxThreadsPerBlock), SharedMemory: c.Attribute(sharedMemoryPerBlock), SubgroupSize: c.Attribute(warpSize),
 		Atomics32: true, Atomics64: true,
 	}
-	// PyTorch too maps pages only from ROCm 7.
+	// ROCm 6 refuses to fill memory that spans two pages.
 	c.HasVirtualMemory = runtime.major >= 7 && c.Attribute(virtualMemory) != 0
 	c.Extra["runtime_version"] = fmt.Sprintf("%d.%d", runtime.major, runtime.minor)
 	for key, attribute := range map[string]uintptr{

@@ -17,7 +17,7 @@ const (
 
 var blasTypes = map[dtype.DType]uintptr{dtype.F16: 150, dtype.F32: 151, dtype.F64: 152, dtype.BF16: 168}
 
-func openBLAS(runtime version) (*cudalike.BLAS, error) {
+func openBLAS(c *cudalike.Card, runtime version) (*cudalike.BLAS, error) {
 	l, err := toolkit.Open(cudalike.Files{Linux: []string{fmt.Sprint("librocblas.so.", runtime.major-2)}, Windows: []string{"rocblas.dll"}}, explainBLAS)
 	if err != nil {
 		return nil, fmt.Errorf("rocBLAS is missing (%w); install it, or set ROCM_PATH", err)
@@ -34,7 +34,10 @@ func openBLAS(runtime version) (*cudalike.BLAS, error) {
 				p.Batches, blasTypes[p.Type.Wide()], 0, 0, 0)
 		},
 	}
-	return blas, l.CheckWhole()
+	if err := l.CheckWhole(); err != nil {
+		return nil, err
+	}
+	return blas, checkKernels(gemm.File(), c.Architecture)
 }
 
 func explainBLAS(l *cudalike.Library, status int32) error {

@@ -48,30 +48,37 @@ var toolkit = cudalike.NeuwareToolkit
 // The numbers of cn_api.h.
 const (
 	notReady       = 1
+	timedOut       = 100052
 	noTiming       = 4 // of a notifier
 	relaxedCapture = 2
 	blockTasks     = 1 // the class of a kernel whose tasks each take one core
 	pointerOrdinal = 7
 
-	capabilityMajor = 0x1
-	capabilityMinor = 0x2
-	hasBF16         = 0x7
-	maxTasks        = 0x201
-	clusters        = 0x205
-	coresPerCluster = 0x206
-	instructionSet  = 0x20a
-	nramBytes       = 0x302
-	pciBus          = 0x406
-	pciDevice       = 0x407
-	pciDomain       = 0x408
+	capabilityMajor     = 0x1
+	capabilityMinor     = 0x2
+	hasBF16             = 0x7
+	waitsAcrossContexts = 0x109
+	maxTasks            = 0x201
+	clusters            = 0x205
+	coresPerCluster     = 0x206
+	instructionSet      = 0x20a
+	nramBytes           = 0x302
+	pciBus              = 0x406
+	pciDevice           = 0x407
+	pciDomain           = 0x408
 )
 
 // kindOf takes a kernel that the device has stopped for the loss of the device, whose context is then spoiled.
 func kindOf(status int32) error {
-	switch status {
-	case 100100, 100101:
+	const (
+		noHostMemory, noDeviceMemory, pastProcessLimit = 100010, 100100, 100101
+		uncorrectableECC, ranTooLong, exception        = 100016, 100121, 100200
+		firstKernelError, lastKernelError              = 100123, 100138
+	)
+	switch {
+	case status == noHostMemory, status == noDeviceMemory, status == pastProcessLimit:
 		return driver.ErrOutOfMemory
-	case 100121, 100123, 100124, 100126, 100127, 100128, 100130:
+	case status == uncorrectableECC, status == ranTooLong, status == exception, firstKernelError <= status && status <= lastKernelError:
 		return driver.ErrDeviceLost
 	}
 	return nil
@@ -104,6 +111,7 @@ func bind(l *cudalike.Library) *cudalike.API {
 
 		Constants: cudalike.Constants{
 			NotReady: notReady, UntimedEventFlags: noTiming, RelaxedCapture: relaxedCapture, PointerOrdinal: pointerOrdinal, NormalIsLeast: true,
+			WaitTimedOut: timedOut, CopiesOnOwner: true,
 			PCIDomain: pciDomain, PCIBus: pciBus, PCIDevice: pciDevice, CapabilityMajor: capabilityMajor, CapabilityMinor: capabilityMinor,
 		},
 		Describe:  func(c *cudalike.Card) error { return describe(c, getVersion) },
@@ -137,6 +145,7 @@ func describe(c *cudalike.Card, getVersion cudalike.Function) error {
 		return errors.New("the driver does not give the number of cores")
 	}
 	c.Tasks = c.ComputeUnits
+	c.IsIsolated = c.Attribute(waitsAcrossContexts) == 0
 	c.MaxColumns = func(int) int { return tasks }
 	// One task loops over the items of a group, so the card sets no bound on them.
 	c.Limits = driver.Limits{GroupSize: math.MaxInt32, SharedMemory: c.Attribute(nramBytes), SerialGroups: true, Atomics32: true, Atomics64: true}

@@ -65,7 +65,8 @@ type Allocator struct {
 	config  Config
 	sibling *Allocator
 
-	defaultPool *Pool
+	defaultPolicy Policy // "" for paged where there is virtual memory
+	defaultPool   *Pool
 
 	// releasing is held while memory is on its way back to the source, so that nobody
 	// reports exhaustion in the meantime.
@@ -94,12 +95,18 @@ type Allocator struct {
 	label      string // of events
 }
 
+// ReluctantPager is a source whose virtual memory may be too unreliable to use by default.
+type ReluctantPager interface{ PagesOnlyIfAsked() bool }
+
 // New returns an empty allocator with the default settings.
 func New(source Source, config Config) *Allocator {
 	a := &Allocator{source: source, config: config, releasing: make(chan struct{}, 1), segments: map[*segment]struct{}{}}
 	a.pendingOn = map[Stream]*pendingFrees{}
 	if virtual, ok := source.(driver.VirtualMemory); ok {
 		a.virtual, a.page = virtual, virtual.PageSize()
+	}
+	if pager, ok := source.(ReluctantPager); ok && pager.PagesOnlyIfAsked() {
+		a.defaultPolicy = PyTorch
 	}
 	if sizer, ok := source.(driver.SegmentSizer); ok {
 		a.sizes = new(sizer.SegmentSizes())

@@ -13,7 +13,10 @@ func (a *Allocator) Settings() Settings {
 func (a *Allocator) Policy() Policy { return a.policyFor(a.Settings()) }
 
 // CanPage reports whether the paged policy could be put in force.
-func (a *Allocator) CanPage() bool { return a.policyFor(Settings{}) == Paged }
+func (a *Allocator) CanPage() bool { return a.policyFor(Settings{Policy: Paged}) == Paged }
+
+// PagesByDefault reports whether the paged policy is in force unless another is asked for.
+func (a *Allocator) PagesByDefault() bool { return a.policyFor(Settings{}) == Paged }
 
 // Configure applies settings to later allocations, or changes nothing if they are wrong.
 func (a *Allocator) Configure(s Settings) error {

@@ -99,7 +99,7 @@ func (a *Allocator) policyFor(s Settings) Policy {
 	if a.page == 0 || a.config.Exact {
 		return PyTorch
 	}
-	return cmp.Or(s.Policy, Paged)
+	return cmp.Or(s.Policy, a.defaultPolicy, Paged)
 }
 
 func (r *rules) round(size int) int {

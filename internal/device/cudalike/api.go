@@ -45,7 +45,8 @@ type API struct {
 
 	EventCreate                          Function // *event, flags
 	EventRecord                          Function // event, stream
-	EventQuery, EventWait, EventDestroy  Function // event
+	EventQuery, EventDestroy             Function // event
+	EventWait                            Function // event; if it has no name, a wait polls
 	EventElapsed                         Function // *milliseconds, start, end
 	BeginCapture, EndCapture             Function // stream, mode; stream, *graph
 	Instantiate                          Function // *executable, graph, and zeros
@@ -80,6 +81,7 @@ type API struct {
 // Constants are a vendor's numbers for what they all have.
 type Constants struct {
 	NotReady, PeerAlreadyEnabled int // statuses
+	WaitTimedOut                 int // that of an EventWait which gave up on work that goes on, or 0
 
 	HostFlags, StreamFlags, TimedEventFlags, UntimedEventFlags uintptr
 	RelaxedCapture                                             uintptr
@@ -92,6 +94,16 @@ type Constants struct {
 
 	// NormalIsLeast is for a driver whose highest priority is 0, and so is no default.
 	NormalIsLeast bool
+
+	// ForksFollowOnlyOrigin is for a driver in which two forks of a capture must not wait for each other.
+	ForksFollowOnlyOrigin bool
+
+	// CopiesOnOwner is for a driver that takes a copy only on a stream of the device whose memory it reads, or if it
+	// reads the host's, of the device whose memory it writes.
+	CopiesOnOwner bool
+
+	// PagesOnlyIfAsked is for a driver whose virtual memory is too unreliable to be the default.
+	PagesOnlyIfAsked bool
 }
 
 // Card is a device that need not be open.
@@ -110,6 +122,9 @@ type Card struct {
 	Tasks int
 
 	HasVirtualMemory bool
+
+	// IsIsolated is for a card whose streams cannot wait for another card's events. It is no card's peer.
+	IsIsolated bool
 
 	api *API
 }

@@ -35,6 +35,9 @@ type Backend struct {
 	api    *API
 	cards  []*Card
 	ranges func() func(name string) (end func())
+
+	opening sync.Mutex
+	opened  []*device
 }
 
 // NewBackend touches no driver.
@@ -60,20 +63,12 @@ func (b *Backend) discover() ([]*Card, error) {
 	}
 	cards, err := listCards(api, b.vendor.Maker)
 	if err != nil {
-		return nil, fmt.Errorf("%w; %s", err, b.remedy())
+		return nil, fmt.Errorf("%w; %s", err, visible.Backend{Name: b.vendor.Name}.Remedy(os.Environ(), b.vendor.Remedy))
 	}
 	b.api = api
 	b.cards = cards
 	b.ranges = sync.OnceValue(api.Ranges)
 	return cards, nil
-}
-
-// remedy is for a driver that is there and shows no device.
-func (b *Backend) remedy() string {
-	if masks := (visible.Backend{Name: b.vendor.Name}).Masks(os.Environ()); len(masks) > 0 {
-		return fmt.Sprintf("if %s is not meant to hide every device, change it, or else %s", masks[len(masks)-1], b.vendor.Remedy)
-	}
-	return b.vendor.Remedy
 }
 
 func listCards(api *API, maker string) ([]*Card, error) {
@@ -158,10 +153,34 @@ func (b *Backend) Open(index int) (driver.Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := b.introduce(d); err != nil {
+		return nil, err
+	}
 	if b.vendor.Segments != nil {
 		return sizedDevice{d}, nil
 	}
 	return d, nil
+}
+
+// introduce lets a new device and those of its peers that are open reach each other's pages. A grant maps the page on
+// the peer too, so a process that uses one card of several makes none.
+func (b *Backend) introduce(d *device) error {
+	b.opening.Lock()
+	defer b.opening.Unlock()
+	for _, other := range b.opened {
+		if !d.peers[other.card.Ordinal] {
+			continue
+		}
+		if err := d.grantPages(other); err != nil {
+			return err
+		}
+		// A peer that is lost takes no other device with it.
+		if err := other.grantPages(d); err != nil && !errors.Is(err, driver.ErrDeviceLost) {
+			return err
+		}
+	}
+	b.opened = append(b.opened, d)
+	return nil
 }
 
 // BeginRange implements [driver.Profiler].

@@ -21,10 +21,16 @@ type Compiler struct {
 	Destroy            Function // the address of the program
 }
 
+// Release returns the compiler's version.
+func (c *Compiler) Release() (major, minor int32, err error) {
+	err = c.Version.Do(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor)))
+	return major, minor, err
+}
+
 // Toolchain returns one for source in a dialect, with no flags yet.
 func (c *Compiler) Toolchain(name string, dialect kernel.Dialect) (*Toolchain, error) {
-	var major, minor int32
-	if err := c.Version.Do(uintptr(unsafe.Pointer(&major)), uintptr(unsafe.Pointer(&minor))); err != nil {
+	major, minor, err := c.Release()
+	if err != nil {
 		return nil, err
 	}
 	return &Toolchain{

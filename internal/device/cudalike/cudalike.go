@@ -12,7 +12,7 @@ import (
 
 // This file has what HIP took over from CUDA unchanged.
 
-// CUDAKind sorts a status of CUDA or HIP. After those that lose the device, its context fails every call.
+// CUDAKind sorts a status that CUDA and HIP share. After those that lose the device, its context fails every call.
 func CUDAKind(status int32) error {
 	switch status {
 	case 2:

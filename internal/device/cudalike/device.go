@@ -31,6 +31,7 @@ type device struct {
 	peers        []bool        // by ordinal
 	enabledPeers []atomic.Bool // by ordinal
 	pages        pageTable
+	spares       graphSpares
 	toolchains   sync.Map // by compile backend
 	loss         launching.Loss
 }
@@ -47,6 +48,8 @@ func open(b *Backend, c *Card) (_ *device, err error) {
 		return nil, err
 	}
 	d.blas = sync.OnceValues(d.openBLAS)
+	d.pages.access = []accessDescription{accessOf(d)}
+	d.pages.handles = map[uintptr]uintptr{}
 	if d.api.RetainContext.Name != "" {
 		if d.context, err = d.api.RetainContext.Get(c.Handle); err != nil {
 			return nil, err
@@ -71,7 +74,7 @@ func open(b *Backend, c *Card) (_ *device, err error) {
 
 func (c *Card) reaches(other *Card) bool {
 	answer, err := c.api.CanAccessPeer.Get(c.Handle, other.Handle)
-	return err == nil && answer != 0
+	return err == nil && answer != 0 && !c.IsIsolated
 }
 
 // withContext runs calls on one thread, with the device's context current. It sets the context every time, since other

@@ -41,7 +41,31 @@ func (d *device) DestroyEvent(handle uintptr) error {
 }
 
 func (d *device) AwaitEvent(handle uintptr) error {
-	return d.withContext(func() error { return d.api.EventWait.DoQuick(handle) })
+	if d.api.EventWait.Name == "" {
+		return d.pollEvent(handle)
+	}
+	for {
+		err := d.withContext(func() error { return d.api.EventWait.DoQuick(handle) })
+		if err == nil || d.api.WaitTimedOut == 0 || Status(err) != d.api.WaitTimedOut {
+			return err
+		}
+	}
+}
+
+// pollEvent pauses between queries for a small part of the time that it has waited, so that it ends only that much late.
+func (d *device) pollEvent(handle uintptr) error {
+	const part, longestPause = 32, time.Millisecond
+	start := time.Now()
+	for {
+		if finished, err := d.QueryEvent(handle); finished || err != nil {
+			return err
+		}
+		if pause := time.Since(start) / part; pause < longestPause {
+			nap(pause)
+		} else {
+			time.Sleep(longestPause) // which holds no thread
+		}
+	}
 }
 
 func (d *device) QueryEvent(handle uintptr) (finished bool, err error) {

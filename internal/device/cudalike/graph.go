@@ -14,7 +14,7 @@ import (
 // maxBranches is how many nodes of a graph may run side by side.
 const maxBranches = 4
 
-// graph is captured from streams of its own, so no other work can stray into it. It keeps their BLAS handles,
+// graph is captured from streams of its own, so no other work can stray into it. It keeps those that have BLAS handles,
 // whose workspaces its products use.
 type graph struct {
 	device     *device
@@ -68,29 +68,54 @@ func assignStreams(nodes []driver.Node) (streamOf []int, streams int) {
 	return streamOf, len(last)
 }
 
-// build first makes all that a capture forbids it to.
-func (g *graph) build(nodes []driver.Node) error {
-	d, api := g.device, g.device.api
-	streamOf, streams := assignStreams(nodes)
-	for range streams {
-		s := &stream{device: d}
+// addStream gives the graph another stream, with a handle of a BLAS unless that is nil.
+func (g *graph) addStream(blas *BLAS) error {
+	var s *stream
+	if blas != nil {
+		s = g.device.spares.streams.take()
+	}
+	if s == nil {
+		s = &stream{device: g.device}
 		if err := s.create(0); err != nil {
 			return err
 		}
-		g.streams = append(g.streams, s)
 	}
+	g.streams = append(g.streams, s)
+	if blas == nil {
+		return nil
+	}
+	return s.prepareBLAS(blas)
+}
+
+// prepare makes all that a capture forbids it to.
+func (g *graph) prepare(nodes []driver.Node, streamOf []int, streams int) error {
+	libraries := make([]*BLAS, streams)
 	for i := range nodes {
 		if p, ok := nodes[i].Program.(*productProgram); ok {
-			if err := g.streams[streamOf[i]].prepareBLAS(p.blas); err != nil {
-				return err
-			}
+			libraries[streamOf[i]] = p.blas
 		}
 	}
-	records, err := d.Alloc(launching.RecordBytes)
-	if err != nil {
+	for _, blas := range libraries {
+		if err := g.addStream(blas); err != nil {
+			return err
+		}
+	}
+	if g.records = g.device.spares.records.take(); g.records != nil {
+		return nil
+	}
+	records, err := g.device.Alloc(launching.RecordBytes)
+	if err == nil {
+		g.records = memoryOf(records)
+	}
+	return err
+}
+
+func (g *graph) build(nodes []driver.Node) error {
+	api := g.device.api
+	streamOf, streams := assignStreams(nodes)
+	if err := g.prepare(nodes, streamOf, streams); err != nil {
 		return err
 	}
-	g.records = memoryOf(records)
 
 	origin := g.streams[0].handle
 	c := capture{graph: g}
@@ -99,7 +124,7 @@ func (g *graph) build(nodes []driver.Node) error {
 		return err
 	}
 	var captured uintptr
-	err = c.run(nodes, streamOf)
+	err := c.run(nodes, streamOf)
 	err = errors.Join(err, api.EndCapture.Do(origin, uintptr(unsafe.Pointer(&captured))))
 	if err == nil {
 		g.executable, err = api.Instantiate.Get(captured, 0, 0, 0)
@@ -156,7 +181,12 @@ func (c *capture) run(nodes []driver.Node, streamOf []int) error {
 	for i := range nodes {
 		s := c.streams[streamOf[i]]
 		for _, earlier := range nodes[i].After {
-			if streamOf[earlier] != streamOf[i] {
+			switch from := c.streams[streamOf[earlier]]; {
+			case from == s:
+			case c.device.api.ForksFollowOnlyOrigin && from != origin && s != origin:
+				c.follow(origin, ends[earlier])
+				c.follow(s, c.mark(origin))
+			default:
 				c.follow(s, ends[earlier])
 			}
 		}
@@ -228,16 +258,15 @@ func (g *graph) Close() error {
 			err = d.api.ExecutableGraphDestroy.DoQuick(g.executable)
 		}
 		for _, s := range g.streams {
-			if s.blas != 0 {
-				blas, _ := d.blas() // it made the handle
-				err = errors.Join(err, blas.Destroy.DoQuick(s.blas))
-			}
-			if s.handle != 0 {
+			switch {
+			case s.blas != 0:
+				d.spares.streams.put(s)
+			case s.handle != 0:
 				err = errors.Join(err, d.api.StreamDestroy.DoQuick(s.handle))
 			}
 		}
 		if g.records != nil {
-			err = errors.Join(err, g.records.release())
+			d.spares.records.put(g.records)
 		}
 		return err
 	})

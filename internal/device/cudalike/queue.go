@@ -1,8 +1,9 @@
 package cudalike
 
 import (
-	"github.com/accel/accel/driver"
+	"errors"
 
+	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/device/launching"
 )
 
@@ -13,6 +14,7 @@ type queue struct {
 	stream
 	faults  *launching.FaultLog
 	staging *memory // once it is needed
+	relays  map[*device]*relay
 }
 
 func (d *device) NewQueue(priority int) (driver.Queue, error) {
@@ -51,6 +53,11 @@ func isHostToHost(dst, src driver.Span) bool {
 }
 
 func (q *queue) Copy(dst, src driver.Span) error {
+	if q.device.api.CopiesOnOwner && !isHostToHost(dst, src) {
+		if copier := copierOf(dst, src); copier != q.device {
+			return q.copyOn(copier, dst, src)
+		}
+	}
 	return q.device.withContext(func() error {
 		if !isHostToHost(dst, src) {
 			return q.copy(dst, src)
@@ -105,6 +112,12 @@ func (q *queue) Record(target driver.Event) error {
 func (q *queue) Wait(awaited driver.Event) error {
 	d, e := q.device, awaited.(*event)
 	if e.device != d && e.device.loss.Err() != nil {
+		return nil
+	}
+	if e.device != d && (d.card.IsIsolated || e.device.card.IsIsolated) { // only the host can wait, so the call does
+		if err := e.device.AwaitEvent(e.Handle); !errors.Is(err, driver.ErrDeviceLost) {
+			return err
+		}
 		return nil
 	}
 	return d.withContext(func() error { return d.api.StreamWait.DoQuick(q.handle, e.Handle, 0) })

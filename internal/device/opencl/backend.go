@@ -2,8 +2,10 @@ package opencl
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/device/visible"
 	"github.com/accel/accel/kernel"
 )
 
@@ -35,7 +37,7 @@ func (b *Backend) cards() ([]*Card, error) {
 		cards, err = b.Choose(cards)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; %s", err, b.Remedy)
+		return nil, fmt.Errorf("%w; %s", err, visible.Backend{Name: b.Name}.Remedy(os.Environ(), b.Remedy))
 	}
 	return cards, nil
 }

@@ -14,7 +14,11 @@ type grammar struct {
 	none         string // a value that hides every device
 	emptyIsUnset bool
 	allowsGaps   bool // an entry that names no device is passed over, where others end the list there
+	tiles        bool // whether an entry can name a tile depends on hierarchyVariable
 }
+
+// hierarchyVariable says whether Intel's devices are cards, with COMPOSITE, or their tiles. Without it the card decides.
+const hierarchyVariable = "ZE_FLAT_DEVICE_HIERARCHY"
 
 var (
 	nvidia    = grammar{parse: parseNVIDIA}
@@ -22,7 +26,8 @@ var (
 	plain     = grammar{parse: func(value string) []string { return list(value, digits, hideAll) }}
 	rocr      = grammar{parse: func(value string) []string { return list(value, orUUID(digits), stop) }}
 	hip       = grammar{parse: func(value string) []string { return list(value, orUUID(canonical), skip) }, none: "-1"}
-	intel     = grammar{parse: parseIntel, none: "65535", emptyIsUnset: true, allowsGaps: true}
+	intel     = grammar{parse: parseIntel, none: "65535", emptyIsUnset: true, allowsGaps: true, tiles: true}
+	intelFlat = grammar{parse: parseIntelFlat, none: "65535", emptyIsUnset: true, allowsGaps: true, tiles: true}
 )
 
 // repetition is what a driver does on meeting an entry again.
@@ -119,4 +124,9 @@ func parseIntel(value string) (entries []string) {
 		entries = append(entries, strings.Join(chosen, ","))
 	}
 	return entries
+}
+
+// parseIntelFlat is for a driver whose devices are tiles. It passes over an entry that names a tile of one.
+func parseIntelFlat(value string) []string {
+	return slices.DeleteFunc(parseIntel(value), func(entry string) bool { return strings.Contains(entry, ".") })
 }

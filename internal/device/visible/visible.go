@@ -46,13 +46,24 @@ func (b Backend) stages() []stage {
 	return []stage{{b.Variables, &plain}}
 }
 
-// mask follows package os/exec, where the last entry for a name wins.
+// lookup follows package os/exec, where the last entry for a name wins.
+func lookup(environment []string, variable string) (value string, isSet bool) {
+	for _, entry := range slices.Backward(environment) {
+		if value, found := strings.CutPrefix(entry, variable+"="); found {
+			return value, true
+		}
+	}
+	return "", false
+}
+
 func (s stage) mask(environment []string) (_ Mask, isSet bool) {
+	g := s.grammar
+	if hierarchy, _ := lookup(environment, hierarchyVariable); g == &intel && (hierarchy == "FLAT" || hierarchy == "COMBINED") {
+		g = &intelFlat
+	}
 	for _, variable := range s.variables {
-		for _, entry := range slices.Backward(environment) {
-			if value, found := strings.CutPrefix(entry, variable+"="); found {
-				return Mask{variable, value, s.grammar}, value != "" || !s.grammar.emptyIsUnset
-			}
+		if value, found := lookup(environment, variable); found {
+			return Mask{variable, value, g}, value != "" || !g.emptyIsUnset
 		}
 	}
 	return Mask{}, false
@@ -67,6 +78,19 @@ func (b Backend) Masks(environment []string) (masks []Mask) {
 		}
 	}
 	return masks
+}
+
+// Remedy says what to do about a driver that is there and shows no device: change its mask, if it has one, or otherwise.
+func (b Backend) Remedy(environment []string, otherwise string) string {
+	masks := b.Masks(environment)
+	if len(masks) == 0 {
+		return otherwise
+	}
+	last := masks[len(masks)-1]
+	if last.grammar.tiles && strings.Contains(last.Value, ".") {
+		otherwise = "set " + hierarchyVariable + "=COMPOSITE, without which the driver may ignore entries that name tiles, or else " + otherwise
+	}
+	return fmt.Sprintf("if %s is not meant to hide every device, change it, or else %s", last, otherwise)
 }
 
 // Unmasked returns a copy of an environment in which the driver shows every device.

@@ -58,6 +58,9 @@ func TestStacksAndOverrides(t *testing.T) {
 		{"xpu", "ZE_AFFINITY_MASK=", "0 1 2 3 4 5"},
 		{"xpu", "ZE_AFFINITY_MASK=4,9,x,1", "1 4"},
 		{"xpu", "ZE_AFFINITY_MASK=0.2, 1.3, 1.0, 0.3", "0 1"},
+		{"xpu", "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE;ZE_AFFINITY_MASK=0.1,2", "0 2"},
+		{"xpu", "ZE_FLAT_DEVICE_HIERARCHY=FLAT;ZE_AFFINITY_MASK=0.1,2,2.0", "2"},
+		{"xpu", "ZE_FLAT_DEVICE_HIERARCHY=COMBINED;ZE_AFFINITY_MASK=0.1", ""},
 	} {
 		if got := seen(c[0], strings.Split(c[1], ";")...); got != c[2] {
 			t.Errorf("%s leaves %q on %s, want %q", c[1], got, c[0], c[2])
@@ -78,6 +81,7 @@ func TestNarrow(t *testing.T) {
 		{"hip", "CUDA_VISIBLE_DEVICES=3,2", []int{0}, "CUDA_VISIBLE_DEVICES=3,2;HIP_VISIBLE_DEVICES=3"},
 		{"mlu", "CN_VISIBLE_DEVICES=3,2", []int{1}, "CN_VISIBLE_DEVICES=2;MLU_VISIBLE_DEVICES=2"},
 		{"xpu", "ZE_AFFINITY_MASK=0.2, 1.3, 1.0, 0.3", []int{1}, "ZE_AFFINITY_MASK=1.0,1.3"},
+		{"xpu", "ZE_FLAT_DEVICE_HIERARCHY=FLAT;ZE_AFFINITY_MASK=0.1,3", []int{0}, "ZE_FLAT_DEVICE_HIERARCHY=FLAT;ZE_AFFINITY_MASK=3"},
 		{"cpu", "A=b", []int{0}, "A=b"},
 	} {
 		b := Backend{Name: c.backend}
@@ -95,4 +99,10 @@ func TestNarrow(t *testing.T) {
 	Fails(t, ErrorOf(b.Narrow([]string{"ROCR_VISIBLE_DEVICES=4"}, 1)), nil, `ROCR_VISIBLE_DEVICES="4" leaves 1`)
 	Fails(t, ErrorOf(b.Narrow(nil, 1, 1)), nil, "twice")
 	Fails(t, ErrorOf(b.Narrow(nil, -1)), nil, "negative")
+}
+
+func TestARemedyNamesWhatMayHideEveryDevice(t *testing.T) {
+	xpu := Backend{Name: "xpu"}
+	Equal(t, xpu.Remedy(nil, "install it"), "install it")
+	Contains(t, xpu.Remedy([]string{"ZE_AFFINITY_MASK=0.1"}, "install it"), `ZE_AFFINITY_MASK="0.1"`, "ZE_FLAT_DEVICE_HIERARCHY=COMPOSITE", "install it")
 }

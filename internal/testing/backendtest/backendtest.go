@@ -16,7 +16,6 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
-	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/internal/host/cc"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/internal/ops/testkernels"
@@ -29,7 +28,7 @@ import (
 // OnStandIn returns a vendor's accelerator over a new stand-in.
 func OnStandIn(t *testing.T, vendor string) (*accel.Accelerator, standin.Driver) {
 	d := standin.Install(t, vendor)
-	return accel.NewAccelerator(Registered(vendor).(*cudalike.Backend).Fresh()), d
+	return Fresh(vendor), d
 }
 
 // Conformance runs [Suite], and then has 64 goroutines use both devices at once.

@@ -105,6 +105,11 @@ func Install(t testing.TB, vendor string) Driver {
 	for _, name := range libraryNames[vendor] {
 		testenv.OK(t, os.Symlink(d.path, filepath.Join(d.Folder, name)))
 	}
+	if vendor == "hip" {
+		kernels := filepath.Join(d.Folder, "rocblas", "library")
+		testenv.OK(t, os.MkdirAll(kernels, 0o700))
+		testenv.OK(t, os.WriteFile(filepath.Join(kernels, "TensileLibrary_lazy_gfx942.dat"), nil, 0o600))
+	}
 	t.Setenv("ACCEL_LIBRARY_PATH", d.Folder)
 	t.Setenv("CNPX_LIB_PATH", d.path)
 	t.Setenv("ACCEL_CACHE_DIR", t.TempDir())

@@ -11,10 +11,21 @@ enum { DEVICES = 2, PAGE = 2 << 20, MAX_PARAMS = 40, MAX_ITEMS = 1024 };
 
 typedef enum {
   OK, NOT_READY, BAD_VALUE, NO_MEMORY, NOT_STARTED, NO_DEVICE, BAD_DEVICE, BAD_CONTEXT, BAD_HANDLE, BAD_IMAGE,
-  NOT_FOUND, UNJOINED, PEER_ENABLED, LOST, STATUSES
+  NOT_FOUND, UNJOINED, PEER_ENABLED, LOST, INVALIDATED, STATUSES
 } status;
 
 extern const char *const status_names[STATUSES];
+
+/* The rules that only some vendors have. Each vendor's file defines them. */
+typedef struct {
+  int wait_locks_event;      /* the host's wait holds a lock that every other call on that event takes */
+  int forks_nest;            /* ending a capture recurses from each stream into the forks that waited for it */
+  int free_waits;            /* for every stream of the device */
+  int range_holds_pages;     /* a released page is free only once its range of addresses is */
+  int copies_on_owner;       /* a copy needs a stream of its source's device, or from the host, of its destination's */
+} rules;
+
+extern const rules vendor;
 
 #define TRY(call) do { const status failed = (call); if (failed) return failed; } while (0)
 #define REQUIRE(condition, otherwise) do { if (!(condition)) return otherwise; } while (0)
@@ -22,6 +33,8 @@ extern const char *const status_names[STATUSES];
 /* device.c. A device is an ordinal among those that the variables leave visible, and a card is a physical one. */
 status start(const char *outer_mask, const char *inner_mask);
 status count_devices(int *count);
+int setting(const char *variable, int otherwise);
+int injected(void); /* the vendor's code that a test wants every call to fail with, or 0 */
 status check_device(int64_t device);
 int card_of(int device);
 status device_name(char *name, int size, int64_t device);
@@ -51,6 +64,8 @@ status allocate(void *address, size_t size, int pinned);
 status deallocate(uintptr_t address, int pinned);
 status owner_of(uintptr_t address, size_t size, int *device); /* with no size, it need not be mapped */
 status check_own_memory(uintptr_t address, size_t size);
+status check_granted(uintptr_t address, size_t size, int device); /* of another device's memory */
+int crosses_pages(uintptr_t address, size_t size);
 status reserve(void *address, size_t size);
 status unreserve(uintptr_t address, size_t size);
 status create_page(void *page, size_t size, int device);
@@ -63,6 +78,8 @@ status allow(uintptr_t address, size_t size, int device);
 typedef void task(const void *arguments);
 status create_stream(void *stream, int priority, int least, int greatest);
 status query_stream(void *stream);
+void drain(int device); /* waits for each of its streams */
+void synchronize_device(int device); /* which also spoils each capture on it */
 status enqueue(void *stream, task *, const void *arguments, size_t size); /* copies the arguments */
 status copy(uintptr_t to, uintptr_t from, size_t size, void *stream, int crosses_devices);
 status fill(uintptr_t to, uint32_t value, int width, size_t count, void *stream);
@@ -75,6 +92,7 @@ status elapsed(float *milliseconds, void *start, void *end);
 status begin_capture(void *stream);
 status end_capture(void *stream, void *graph);
 status instantiate(void *executable, void *graph);
+status destroy_executable(void *executable);
 status launch_graph(void *executable, void *stream);
 
 /* kernel.c */

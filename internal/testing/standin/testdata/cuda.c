@@ -10,12 +10,17 @@
 static const CUresult codes[STATUSES] = {
     CUDA_SUCCESS, CUDA_ERROR_NOT_READY, CUDA_ERROR_INVALID_VALUE, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_NOT_INITIALIZED,
     CUDA_ERROR_NO_DEVICE, CUDA_ERROR_INVALID_DEVICE, CUDA_ERROR_INVALID_CONTEXT, CUDA_ERROR_INVALID_HANDLE, CUDA_ERROR_INVALID_IMAGE,
-    CUDA_ERROR_NOT_FOUND, CUDA_ERROR_STREAM_CAPTURE_UNJOINED, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, CUDA_ERROR_ILLEGAL_ADDRESS};
+    CUDA_ERROR_NOT_FOUND, CUDA_ERROR_STREAM_CAPTURE_UNJOINED, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, CUDA_ERROR_ILLEGAL_ADDRESS,
+    CUDA_ERROR_STREAM_CAPTURE_INVALIDATED};
+
+const rules vendor = {.free_waits = 1};
 
 #define GIVE(result) return codes[result]
 #define GIVE_IF(condition, result) return codes[(condition) ? (result) : BAD_VALUE]
 
 enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5, MAX_COLUMNS = 100 /* so few that launches fold into rows */ };
+
+static int capability(void) { return setting("STANDIN_CAPABILITY", 90); }
 
 CUresult cuGetErrorString(CUresult code, const char **text) {
   for (int i = 0; i < STATUSES; i++) {
@@ -38,7 +43,8 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
   if (check_device(device)) GIVE(BAD_DEVICE);
   switch (attribute) {
   case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X: *value = MAX_COLUMNS; break;
-  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = capability() / 10; break;
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = capability() % 10; break;
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 4; break;
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = MAX_ITEMS; break;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: *value = 48 << 10; break;
@@ -51,7 +57,7 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) { GIVE(context_of(context, device)); }
-CUresult cuCtxSetCurrent(CUcontext context) { GIVE(set_context(context)); }
+CUresult cuCtxSetCurrent(CUcontext context) { return injected() ?: codes[set_context(context)]; }
 
 CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest) {
   *least = LEAST_PRIORITY, *greatest = GREATEST_PRIORITY;
@@ -135,7 +141,7 @@ CUresult cuStreamEndCapture(CUstream s, CUgraph *g) { GIVE(end_capture(s, g)); }
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *e, CUgraph g, unsigned long long flags) { GIVE_IF(!flags, instantiate(e, g)); }
 CUresult cuGraphLaunch(CUgraphExec e, CUstream s) { GIVE(launch_graph(e, s)); }
 CUresult cuGraphDestroy(CUgraph g) { GIVE(destroy(g, GRAPH)); }
-CUresult cuGraphExecDestroy(CUgraphExec e) { GIVE(destroy(e, EXECUTABLE)); }
+CUresult cuGraphExecDestroy(CUgraphExec e) { GIVE(destroy_executable(e)); }
 
 CUresult cuModuleLoadDataEx(CUmodule *m, const void *image, unsigned count, CUjit_option *options, void **values) {
   const int has_log = count == 2 && options[0] == CU_JIT_ERROR_LOG_BUFFER && options[1] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES;
@@ -180,10 +186,14 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram p, int count, const char *const *op
 static cublasStatus_t blas_code(status s) { return s ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS; }
 
 const char *cublasGetStatusString(cublasStatus_t code) { return "an unsupported value or parameter was passed"; }
-cublasStatus_t cublasCreate(cublasHandle_t *h) { return blas_code(create(h, BLAS, sizeof(blas))); }
-cublasStatus_t cublasDestroy(cublasHandle_t h) { return blas_code(destroy(h, BLAS)); }
+cublasStatus_t cublasCreate(cublasHandle_t *h) { return capability() < 75 ? CUBLAS_STATUS_ARCH_MISMATCH : blas_code(create(h, BLAS, sizeof(blas))); }
 cublasStatus_t cublasSetStream(cublasHandle_t h, cudaStream_t s) { return ((blas *)h)->stream = s, blas_code(check_own(s, STREAM)); }
 cublasStatus_t cublasSetMathMode(cublasHandle_t h, cublasMath_t mode) { return blas_code(mode != CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION); }
+
+cublasStatus_t cublasDestroy(cublasHandle_t h) {
+  synchronize_device(((handle *)h)->device);
+  return blas_code(destroy(h, BLAS));
+}
 
 static element element_of(cudaDataType type) {
   return type == CUDA_R_32F ? F32 : type == CUDA_R_64F ? F64 : type == CUDA_R_16F ? F16 : type == CUDA_R_16BF ? BF16 : NO_TYPE;

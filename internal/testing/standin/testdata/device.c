@@ -10,10 +10,11 @@
 
 const char *const status_names[STATUSES] = {
     "success", "not ready", "invalid value", "out of memory", "not initialized", "no device", "invalid device",
-    "invalid context", "invalid handle", "invalid image", "not found", "capture unjoined", "peer already enabled", "illegal address"};
+    "invalid context", "invalid handle", "invalid image", "not found", "capture unjoined", "peer already enabled", "illegal address",
+    "capture invalidated"};
 
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
-static atomic_int is_started, visible, lost[DEVICES], peers[DEVICES][DEVICES], open_ranges;
+static atomic_int is_started, visible, lost[DEVICES], peers[DEVICES][DEVICES], open_ranges, failure;
 static int cards[DEVICES];
 static __thread int current = -1;
 
@@ -45,6 +46,10 @@ status start(const char *outer_mask, const char *inner_mask) {
   pthread_mutex_unlock(&starting);
   return visible ? OK : NO_DEVICE;
 }
+
+int setting(const char *variable, int otherwise) { return getenv(variable) ? atoi(getenv(variable)) : otherwise; }
+
+int injected(void) { return failure; }
 
 status count_devices(int *count) {
   *count = visible;
@@ -140,6 +145,7 @@ void end_range(uint64_t range) {
   free((void *)range);
 }
 
-/* These two are for tests to call. */
+/* These are for tests to call. */
+void standin_fail_with(int code) { failure = code; }
 int standin_open_ranges(void) { return open_ranges; }
 void standin_lose(int device) { lost[device] = 1; }

@@ -1,21 +1,32 @@
 /* The HIP runtime, hiprtc, rocBLAS and ROCTx in one library. It is compiled against the headers of HIP 5.2, the
  * latest that Debian has. What came later, and rocBLAS, follow AMD's documentation. */
+#define _GNU_SOURCE
 #include "core.h"
 
 #define __HIP_PLATFORM_AMD__
+#include <dlfcn.h>
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const hipError_t codes[STATUSES] = {
     hipSuccess, hipErrorNotReady, hipErrorInvalidValue, hipErrorOutOfMemory, hipErrorNotInitialized,
     hipErrorNoDevice, hipErrorInvalidDevice, hipErrorInvalidContext, hipErrorInvalidHandle, hipErrorInvalidImage,
-    hipErrorNotFound, hipErrorStreamCaptureUnjoined, hipErrorPeerAccessAlreadyEnabled, hipErrorIllegalAddress};
+    hipErrorNotFound, hipErrorStreamCaptureUnjoined, hipErrorPeerAccessAlreadyEnabled, hipErrorIllegalAddress,
+    hipErrorStreamCaptureInvalidated};
+
+/* The first three are in the source of AMD's runtime. ROCm 7.2 has the last. */
+const rules vendor = {.wait_locks_event = 1, .forks_nest = 1, .free_waits = 1, .range_holds_pages = 1};
 
 #define GIVE(result) return codes[result]
 #define GIVE_IF(condition, result) return codes[(condition) ? (result) : BAD_VALUE]
 
 enum { LEAST_PRIORITY = 1, GREATEST_PRIORITY = -1, ATTRIBUTE_VIRTUAL_MEMORY = 89 };
+
+static int major(void) { return setting("STANDIN_ROCM", 7); }
 
 hipError_t hipDrvGetErrorString(hipError_t code, const char **text) {
   for (int i = 0; i < STATUSES; i++) {
@@ -26,7 +37,7 @@ hipError_t hipDrvGetErrorString(hipError_t code, const char **text) {
 
 hipError_t hipDrvGetErrorName(hipError_t code, const char **text) { return hipDrvGetErrorString(code, text); }
 hipError_t hipInit(unsigned flags) { GIVE_IF(!flags, start("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES")); }
-hipError_t hipRuntimeGetVersion(int *version) { *version = 70051831; GIVE(OK); }
+hipError_t hipRuntimeGetVersion(int *version) { *version = major() * 10000000 + 51831; GIVE(OK); }
 hipError_t hipGetDeviceCount(int *count) { GIVE(count_devices(count)); }
 hipError_t hipDeviceGet(hipDevice_t *device, int ordinal) { GIVE(check_device(*device = ordinal)); }
 hipError_t hipDeviceGetName(char *name, int size, hipDevice_t device) { GIVE(device_name(name, size, device)); }
@@ -56,7 +67,7 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
   GIVE(OK);
 }
 
-hipError_t hipSetDevice(int device) { GIVE(set_device(device)); }
+hipError_t hipSetDevice(int device) { return injected() ?: codes[set_device(device)]; }
 hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags) { GIVE_IF(!flags, enable_peer(peer)); }
 
 hipError_t hipDeviceGetStreamPriorityRange(int *least, int *greatest) {
@@ -117,9 +128,15 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t size, hipMemcpyKind
   GIVE_IF(kind == hipMemcpyDefault, copy(ADDRESS(to), ADDRESS(from), size, s, 0));
 }
 
-hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char value, size_t count, hipStream_t s) { GIVE(fill(ADDRESS(to), value, 1, count, s)); }
-hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value, size_t count, hipStream_t s) { GIVE(fill(ADDRESS(to), value, 2, count, s)); }
-hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t s) { GIVE(fill(ADDRESS(to), value, 4, count, s)); }
+/* ROCm 6 takes each mapped page for an allocation of its own. */
+static status memset_async(hipDeviceptr_t to, uint32_t value, int width, size_t count, hipStream_t s) {
+  REQUIRE(major() > 6 || !crosses_pages(ADDRESS(to), width * count), BAD_VALUE);
+  return fill(ADDRESS(to), value, width, count, s);
+}
+
+hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char value, size_t count, hipStream_t s) { GIVE(memset_async(to, value, 1, count, s)); }
+hipError_t hipMemsetD16Async(hipDeviceptr_t to, unsigned short value, size_t count, hipStream_t s) { GIVE(memset_async(to, value, 2, count, s)); }
+hipError_t hipMemsetD32Async(hipDeviceptr_t to, int value, size_t count, hipStream_t s) { GIVE(memset_async(to, value, 4, count, s)); }
 
 hipError_t hipStreamCreateWithPriority(hipStream_t *s, unsigned flags, int priority) {
   GIVE_IF(flags == hipStreamNonBlocking, create_stream(s, priority, LEAST_PRIORITY, GREATEST_PRIORITY));
@@ -129,13 +146,19 @@ hipError_t hipStreamDestroy(hipStream_t s) { GIVE(destroy(s, STREAM)); }
 hipError_t hipStreamQuery(hipStream_t s) { GIVE(query_stream(s)); }
 hipError_t hipStreamWaitEvent(hipStream_t s, hipEvent_t e, unsigned flags) { GIVE_IF(!flags, wait_in_stream(s, e)); }
 
+/* A wait keeps a core busy unless its event has just the flag hipEventBlockingSync. */
+static _Atomic int has_spinning_events, spinning_waits;
+
+int standin_spinning_waits(void) { return spinning_waits; }
+
 hipError_t hipEventCreateWithFlags(hipEvent_t *e, unsigned flags) {
+  has_spinning_events |= flags != hipEventBlockingSync;
   GIVE_IF(!(flags & ~(hipEventBlockingSync | hipEventDisableTiming)), create_event(e, !(flags & hipEventDisableTiming)));
 }
 
 hipError_t hipEventRecord(hipEvent_t e, hipStream_t s) { GIVE(record(e, s)); }
 hipError_t hipEventQuery(hipEvent_t e) { GIVE(query_event(e)); }
-hipError_t hipEventSynchronize(hipEvent_t e) { GIVE(await_event(e)); }
+hipError_t hipEventSynchronize(hipEvent_t e) { spinning_waits += has_spinning_events; GIVE(await_event(e)); }
 hipError_t hipEventDestroy(hipEvent_t e) { GIVE(destroy(e, EVENT)); }
 hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t end) { GIVE(elapsed(milliseconds, start, end)); }
 
@@ -144,7 +167,7 @@ hipError_t hipStreamEndCapture(hipStream_t s, hipGraph_t *g) { GIVE(end_capture(
 hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *e, hipGraph_t g, unsigned long long flags) { GIVE_IF(!flags, instantiate(e, g)); }
 hipError_t hipGraphLaunch(hipGraphExec_t e, hipStream_t s) { GIVE(launch_graph(e, s)); }
 hipError_t hipGraphDestroy(hipGraph_t g) { GIVE(destroy(g, GRAPH)); }
-hipError_t hipGraphExecDestroy(hipGraphExec_t e) { GIVE(destroy(e, EXECUTABLE)); }
+hipError_t hipGraphExecDestroy(hipGraphExec_t e) { GIVE(destroy_executable(e)); }
 
 hipError_t hipModuleLoadData(hipModule_t *m, const void *image) { GIVE(load_module(m, image, 0, 0)); }
 hipError_t hipModuleGetFunction(hipFunction_t *f, hipModule_t m, const char *name) { GIVE(find_function(f, m, name)); }
@@ -191,10 +214,22 @@ int rocblas_set_atomics_mode(blas *h, int allowed) { return blas_code(check_own(
 
 static element element_of(int type) { return type == TYPE_F32 ? F32 : type == TYPE_F64 ? F64 : type == TYPE_F16 ? F16 : type == TYPE_BF16 ? BF16 : NO_TYPE; }
 
+/* rocBLAS aborts the process at its first product if it has no file of kernels for the card. */
+static void load_kernels(void) {
+  char path[4096];
+  Dl_info self;
+  dladdr(load_kernels, &self);
+  const char *chosen = getenv("ROCBLAS_TENSILE_LIBPATH"), *file = "TensileLibrary_lazy_gfx942.dat";
+  if (chosen) snprintf(path, sizeof path, "%s/%s", chosen, file);
+  else snprintf(path, sizeof path, "%.*s/rocblas/library/%s", (int)(strrchr(self.dli_fname, '/') - self.dli_fname), self.dli_fname, file);
+  if (access(path, R_OK)) abort();
+}
+
 int rocblas_gemm_strided_batched_ex(blas *h, int op_a, int op_b, int m, int n, int k, const void *alpha,
     const void *a, int a_type, int lda, int64_t a_stride, const void *b, int b_type, int ldb, int64_t b_stride, const void *beta,
     const void *c, int type, int ldc, int64_t c_stride, void *d, int d_type, int ldd, int64_t d_stride,
     int batches, int sums, int algorithm, int32_t solution, uint32_t flags) {
+  load_kernels();
   const element e = element_of(a_type);
   const int is_in_place = c == d && ldc == ldd && c_stride == d_stride;
   if (b_type != a_type || d_type != type || !is_in_place || sums != (e == F64 ? TYPE_F64 : TYPE_F32) || algorithm || solution || flags) {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { UNMAPPED, MAPPED, ALLOWED };
+enum { UNMAPPED, MAPPED = 1, ALLOWED = 2, SHARED = 4 /* with the other device */ };
 
 typedef struct range {
   struct range *next;
@@ -14,6 +14,7 @@ typedef struct range {
   size_t size;
   int device;
   char *pages; /* or null, unless it was reserved */
+  size_t unmapped; /* bytes that it still holds, under range_holds_pages */
 } range;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -69,9 +70,10 @@ status allocate(void *address, size_t size, int pinned) {
 }
 
 status deallocate(uintptr_t address, int pinned) {
-  LOCKED;
   int device;
   TRY(current_device(&device));
+  if (vendor.free_waits) drain(device);
+  LOCKED;
   range **r = find(address, 0);
   REQUIRE(*r && (*r)->start == address && !(*r)->pages && (*r)->device == (pinned ? HOST : device), BAD_VALUE);
   used[device] -= pinned ? 0 : (*r)->size;
@@ -84,7 +86,7 @@ status owner_of(uintptr_t address, size_t size, int *device) {
   const range *r = *find(address, size);
   REQUIRE(r, BAD_VALUE);
   for (size_t page = (address - r->start) / PAGE; r->pages && size && r->start + page * PAGE < address + size; page++) {
-    REQUIRE(r->pages[page] == ALLOWED, BAD_VALUE);
+    REQUIRE(r->pages[page] & ALLOWED, BAD_VALUE);
   }
   *device = r->device;
   return OK;
@@ -95,6 +97,20 @@ status check_own_memory(uintptr_t address, size_t size) {
   TRY(current_device(&device));
   TRY(owner_of(address, size, &owner));
   return owner == device ? OK : BAD_VALUE;
+}
+
+status check_granted(uintptr_t address, size_t size, int device) {
+  LOCKED;
+  const range *r = *find(address, size);
+  if (!r->pages) return has_peer(device, r->device) ? OK : BAD_CONTEXT;
+  for (size_t page = (address - r->start) / PAGE; r->start + page * PAGE < address + size; page++) REQUIRE(r->pages[page] & SHARED, BAD_VALUE);
+  return OK;
+}
+
+int crosses_pages(uintptr_t address, size_t size) {
+  LOCKED;
+  const range *r = *find(address, size);
+  return r && r->pages && (address - r->start) % PAGE + size > PAGE;
 }
 
 status reserve(void *address, size_t size) {
@@ -108,7 +124,9 @@ status reserve(void *address, size_t size) {
 status unreserve(uintptr_t address, size_t size) {
   LOCKED;
   range **r = find(address, size);
-  REQUIRE(*r && (*r)->pages && (*r)->size == size && !memchr((*r)->pages, ALLOWED, size / PAGE), BAD_VALUE);
+  REQUIRE(*r && (*r)->pages && (*r)->size == size, BAD_VALUE);
+  for (size_t page = 0; page < size / PAGE; page++) REQUIRE((*r)->pages[page] == UNMAPPED, BAD_VALUE);
+  used[(*r)->device] -= (*r)->unmapped;
   drop(r);
   return OK;
 }
@@ -151,17 +169,28 @@ status unmap_page(uintptr_t address, size_t size) {
   char *state = page_at(address, size);
   REQUIRE(state && *state != UNMAPPED && size == PAGE, BAD_VALUE);
   *state = UNMAPPED;
+  if (vendor.range_holds_pages) {
+    range *r = *find(address, size);
+    r->unmapped += PAGE;
+    used[r->device] += PAGE;
+  }
   mmap((void *)address, size, PROT_NONE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE | MAP_FIXED, -1, 0);
   return OK;
 }
+
+static _Atomic int shared_pages;
+
+int standin_shared_pages(void) { return shared_pages; }
 
 status allow(uintptr_t address, size_t size, int device) {
   LOCKED;
   char *states = page_at(address, size);
   TRY(check_device(device));
   REQUIRE(states && !memchr(states, UNMAPPED, size / PAGE), BAD_VALUE);
-  if (device == (*find(address, size))->device) {
-    memset(states, ALLOWED, size / PAGE);
+  const int is_own = device == (*find(address, size))->device, is_fresh = !(*states & ALLOWED);
+  for (size_t page = 0; page < size / PAGE; page++) states[page] |= is_own ? ALLOWED : SHARED;
+  if (!is_own) shared_pages += size / PAGE;
+  if (is_own && is_fresh) {
     mprotect((void *)address, size, PROT_READ | PROT_WRITE);
     memset((void *)address, 0xff, PAGE);
   }

@@ -9,7 +9,10 @@ typedef uint64_t CNdev, CNaddr;
 
 static const int codes[STATUSES] = {
     [NOT_READY] = 1, [NOT_STARTED] = 100002, [NO_DEVICE] = 100004, [BAD_DEVICE] = 100005, [BAD_VALUE] = 100006, [BAD_HANDLE] = 100006,
-    [NO_MEMORY] = 100100, [LOST] = 100124, [BAD_CONTEXT] = 100201, [NOT_FOUND] = 100301, [UNJOINED] = 100362, [BAD_IMAGE] = 101315, [PEER_ENABLED] = -1};
+    [NO_MEMORY] = 100100, [LOST] = 100124, [BAD_CONTEXT] = 100201, [NOT_FOUND] = 100301, [UNJOINED] = 100364, [BAD_IMAGE] = 101315, [PEER_ENABLED] = -1,
+    [INVALIDATED] = 100361};
+
+const rules vendor = {.copies_on_owner = 1};
 
 #define GIVE(result) return codes[result]
 #define GIVE_IF(condition, result) return codes[(condition) ? (result) : BAD_VALUE]
@@ -18,7 +21,9 @@ static const int codes[STATUSES] = {
 #define FIRST_DEVICE (UINT64_C(7) << 32)
 #define ORDINAL(device) ((int64_t)((device) - FIRST_DEVICE))
 
-enum { LEAST_PRIORITY = 7, GREATEST_PRIORITY = 0 };
+enum { LEAST_PRIORITY = 7, GREATEST_PRIORITY = 0, TIMED_OUT = 100052 };
+
+static int waits_across_contexts(void) { return setting("STANDIN_WAITS_ACROSS", 1); }
 
 int cnGetErrorString(int code, const char **text) {
   for (int i = 0; i < STATUSES; i++) {
@@ -42,6 +47,7 @@ int cnDeviceGetAttribute(int *value, int attribute, CNdev device) {
   switch (attribute) {
   case 0x1: *value = 5; break;     /* the major version */
   case 0x4: case 0x7: *value = 1; break; /* f16 and bf16 */
+  case 0x109: *value = waits_across_contexts(); break;
   case 0x201: *value = 65535; break;
   case 0x205: *value = 3; break;   /* clusters */
   case 0x206: *value = 4; break;   /* cores in each */
@@ -54,7 +60,7 @@ int cnDeviceGetAttribute(int *value, int attribute, CNdev device) {
 }
 
 int cnSharedContextAcquire(void **context, CNdev device) { GIVE(context_of(context, ORDINAL(device))); }
-int cnCtxSetCurrent(void *context) { GIVE(set_context(context)); }
+int cnCtxSetCurrent(void *context) { return injected() ?: codes[set_context(context)]; }
 
 int cnCtxGetQueuePriorityRange(int *min, int *max) {
   *min = LEAST_PRIORITY, *max = GREATEST_PRIORITY;
@@ -90,21 +96,31 @@ int cnMemsetD32Async(CNaddr to, unsigned value, uint64_t count, void *q) { GIVE(
 int cnCreateQueueWithPriority(void **q, unsigned flags, int priority) { GIVE_IF(!flags, create_stream(q, priority, LEAST_PRIORITY, GREATEST_PRIORITY)); }
 int cnDestroyQueue(void *q) { GIVE(destroy(q, STREAM)); }
 int cnQueryQueue(void *q) { GIVE(query_stream(q)); }
-int cnQueueWaitNotifier(void *q, void *n) { GIVE(wait_in_stream(q, n)); }
+int cnQueueWaitNotifier(void *q, void *n) { GIVE((waits_across_contexts() ? OK : check_own(n, EVENT)) ?: wait_in_stream(q, n)); }
 
 int cnCreateNotifier(void **n, unsigned flags) { GIVE_IF(flags == 0 || flags == 2 || flags == 4, create_event(n, flags == 0)); }
 int cnPlaceNotifier(void *n, void *q) { GIVE(record(n, q)); }
 int cnQueryNotifier(void *n) { GIVE(query_event(n)); }
-int cnWaitNotifier(void *n) { GIVE(await_event(n)); }
 int cnDestroyNotifier(void *n) { GIVE(destroy(n, EVENT)); }
 int cnNotifierElapsedTime(float *milliseconds, void *start, void *end) { GIVE(elapsed(milliseconds, start, end)); }
+
+/* A wait may give up on work that is still running. Every other one of these does. */
+static _Atomic int waits, timeouts;
+
+int standin_timeouts(void) { return timeouts; }
+
+int cnWaitNotifier(void *n) {
+  if (query_event(n) != NOT_READY || waits++ % 2) GIVE(await_event(n));
+  timeouts++;
+  return TIMED_OUT;
+}
 
 int cnQueueBeginCapture(void *q, int mode) { GIVE_IF(mode == 2, begin_capture(q)); }
 int cnQueueEndCapture(void *q, void **topo) { GIVE(end_capture(q, topo)); }
 int cnTaskTopoInstantiate(void **entity, void *topo, void **node, char *log, size_t size) { GIVE_IF(!node && !log && !size, instantiate(entity, topo)); }
 int cnTaskTopoEntityInvoke(void *entity, void *q) { GIVE(launch_graph(entity, q)); }
 int cnTaskTopoDestroy(void *topo) { GIVE(destroy(topo, GRAPH)); }
-int cnTaskTopoEntityDestroy(void *entity) { GIVE(destroy(entity, EXECUTABLE)); }
+int cnTaskTopoEntityDestroy(void *entity) { GIVE(destroy_executable(entity)); }
 
 int cnModuleLoadFatBinary(const void *image, void **m) { GIVE(load_module(m, image, 0, 0)); }
 int cnModuleGetKernel(void *m, const char *name, void **k) { GIVE(find_function(k, m, name)); }

@@ -15,23 +15,28 @@ typedef struct node {
   char arguments[] __attribute__((aligned(16)));
 } node;
 
-typedef struct { handle handle; node *first, **end; int nodes, is_open; } graph;
+typedef struct { handle handle; node *first, **end; int nodes, is_open, is_spoiled; } graph;
 
-typedef struct {
+enum { MAX_FORKS = 16 };
+
+typedef struct stream {
   handle handle;
+  struct stream *older; /* in the list of all */
   pthread_cond_t has_work;
   node *first, **end; /* the first stays while it runs */
   graph *capture;
   node *latest; /* in the capture */
   int began_capture;
+  struct stream *forks[MAX_FORKS]; /* those that have waited for it in the capture, under forks_nest */
 } stream;
 
 /* One recording of an event, which is never freed. */
-typedef struct { int is_reached; double milliseconds; graph *capture; node *node; } mark;
-typedef struct { handle handle; int has_timing; mark *latest; } event;
+typedef struct { int is_reached; double milliseconds; graph *capture; node *node; stream *stream; } mark;
+typedef struct { handle handle; int has_timing; mark *latest; pthread_mutex_t lock; } event;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t reached = PTHREAD_COND_INITIALIZER;
+static stream *newest;
 
 static void unlock(int *unused) { pthread_mutex_unlock(&lock); }
 #define LOCKED __attribute__((cleanup(unlock))) int locked = pthread_mutex_lock(&lock)
@@ -56,6 +61,9 @@ status create_stream(void *out, int priority, int least, int greatest) {
   TRY(create(out, STREAM, sizeof(stream)));
   stream *s = *(stream **)out;
   pthread_cond_init(&s->has_work, 0);
+  LOCKED;
+  s->older = newest;
+  newest = s;
   return OK;
 }
 
@@ -121,8 +129,9 @@ status copy(uintptr_t to, uintptr_t from, size_t size, void *s, int crosses_devi
   TRY(owner_of(to, size, &owners[0]));
   TRY(owner_of(from, size, &owners[1]));
   REQUIRE(size && (owners[0] != HOST || owners[1] != HOST) && (to + size <= from || from + size <= to), BAD_VALUE);
+  REQUIRE(!vendor.copies_on_owner || owners[owners[1] != HOST] == device, BAD_CONTEXT);
   for (int i = 0; i < 2; i++) {
-    REQUIRE(owners[i] == HOST || owners[i] == device || crosses_devices || has_peer(device, owners[i]), BAD_CONTEXT);
+    if (owners[i] != HOST && owners[i] != device && !crosses_devices) TRY(check_granted(i ? from : to, size, device));
   }
   return enqueue(s, run_copy, &(transfer){(char *)to, (char *)from, size}, sizeof(transfer));
 }
@@ -157,15 +166,59 @@ static void run_wait(const void *arguments) {
   while (!m->is_reached) pthread_cond_wait(&reached, &lock);
 }
 
+void drain(int device) {
+  pthread_mutex_lock(&lock);
+  for (stream *s = newest; s; s = s->older) {
+    if (s->handle.device != device || !s->first) continue;
+    mark *end = calloc(1, sizeof *end);
+    append(s, run_record, &end, sizeof end);
+    while (!end->is_reached) pthread_cond_wait(&reached, &lock);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+static void spoil_captures(int device) {
+  LOCKED;
+  for (stream *s = newest; s; s = s->older) {
+    if (s->handle.device == device && is_capturing(s)) s->capture->is_spoiled = 1;
+  }
+}
+
+void synchronize_device(int device) {
+  spoil_captures(device);
+  drain(device);
+}
+
+/* Waits its turn behind the host's wait for the event, if the vendor has that hold a lock. */
+static void pass_lock(event *e) {
+  pthread_mutex_lock(&e->lock);
+  pthread_mutex_unlock(&e->lock);
+}
+
+static void add_fork(stream *parent, stream *fork) {
+  int at = 0;
+  while (parent->forks[at] && parent->forks[at] != fork) at++;
+  parent->forks[at] = fork;
+}
+
+/* The vendor's own runs out of stack on a cycle. */
+static void end_forks(stream *s, int depth) {
+  if (depth > MAX_FORKS) abort();
+  for (int i = 0; s->forks[i]; i++) end_forks(s->forks[i], depth + 1);
+  memset(s->forks, 0, sizeof s->forks);
+}
+
 status record(void *e, void *h) {
   TRY(check_own(e, EVENT));
   TRY(check_own(h, STREAM));
+  pass_lock(e);
   LOCKED;
   stream *s = h;
   mark *m = ((event *)e)->latest = calloc(1, sizeof *m);
   if (is_capturing(s)) {
     m->capture = s->capture;
     m->node = s->latest;
+    m->stream = s;
   } else {
     append(s, run_record, &m, sizeof m);
   }
@@ -175,10 +228,12 @@ status record(void *e, void *h) {
 status wait_in_stream(void *h, void *e) {
   TRY(check_any(e, EVENT));
   TRY(check_own(h, STREAM));
+  pass_lock(e);
   LOCKED;
   stream *s = h;
   mark *m = ((event *)e)->latest;
   REQUIRE(m && (m->capture ? m->capture->is_open : !is_capturing(s)), BAD_VALUE);
+  if (vendor.forks_nest && m->capture && !s->began_capture) add_fork(m->stream, s);
   if (!m->capture) {
     append(s, run_wait, &m, sizeof m);
   } else if (!is_capturing(s)) {
@@ -194,6 +249,7 @@ status wait_in_stream(void *h, void *e) {
 
 status query_event(void *h) {
   TRY(check_own(h, EVENT));
+  pass_lock(h);
   LOCKED;
   const mark *m = ((event *)h)->latest;
   return !m || m->capture ? BAD_VALUE : m->is_reached ? OK : NOT_READY;
@@ -202,8 +258,11 @@ status query_event(void *h) {
 status await_event(void *h) {
   const status now = query_event(h);
   if (now != NOT_READY) return now;
-  mark *m = ((event *)h)->latest;
+  event *e = h;
+  mark *m = e->latest;
+  if (vendor.wait_locks_event) pthread_mutex_lock(&e->lock);
   run_wait(&m);
+  if (vendor.wait_locks_event) pthread_mutex_unlock(&e->lock);
   return check_own(h, EVENT);
 }
 
@@ -237,13 +296,22 @@ static void order(graph *g, node *n) {
   g->nodes--;
 }
 
+static _Atomic int paused_captures;
+static mark *capture_gate;
+
 status end_capture(void *h, void *out) {
   TRY(check_own(h, STREAM));
   LOCKED;
+  if (capture_gate) {
+    paused_captures++;
+    while (!capture_gate->is_reached) pthread_cond_wait(&reached, &lock);
+  }
   stream *s = h;
   REQUIRE(is_capturing(s) && s->began_capture, BAD_VALUE);
   graph *g = s->capture;
   g->is_open = s->began_capture = 0;
+  end_forks(s, 0);
+  REQUIRE(!g->is_spoiled, INVALIDATED);
   g->end = &g->first;
   order(g, s->latest);
   *(graph **)out = g->nodes ? 0 : g;
@@ -268,6 +336,26 @@ static void run_graph(const void *arguments) {
 static _Atomic int graph_launches;
 
 int standin_graph_launches(void) { return graph_launches; }
+
+/* A gate lets a test hold up a stream, or the end of every capture, until it opens the gate. */
+void *standin_new_gate(void) { return calloc(1, sizeof(mark)); }
+void standin_open_gate(mark *gate) { run_record(&gate); }
+int standin_hold_stream(void *s, mark *gate) { return enqueue(s, run_wait, &gate, sizeof gate); }
+int standin_paused_captures(void) { return paused_captures; }
+
+void standin_hold_captures(mark *gate) {
+  LOCKED;
+  capture_gate = gate;
+}
+
+static _Atomic int closed_graphs;
+
+int standin_closed_graphs(void) { return closed_graphs; }
+
+status destroy_executable(void *g) {
+  closed_graphs++;
+  return destroy(g, EXECUTABLE);
+}
 
 status launch_graph(void *g, void *s) {
   TRY(check_own(g, EXECUTABLE));

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package cudalike
+
+import "time"
+
+func nap(pause time.Duration) { time.Sleep(pause) }
