@@ -13,7 +13,7 @@ import (
 
 // Holder is the buffers that one line of a program has made.
 type Holder struct {
-	Site           string // as "dir/file.go:queue"; empty if unknown
+	Site           string // as "dir/file.go:line"; empty if unknown
 	Bytes, Buffers int
 }
 

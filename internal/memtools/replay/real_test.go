@@ -14,7 +14,7 @@ import (
 	"github.com/accel/accel/snapshot"
 )
 
-// With -v this prints the figures of docs/memory.md.
+// With -v this prints the figures of docs/performance.md.
 func TestRealTraces(t *testing.T) {
 	dir := Shared(t, "data/snapshots")
 	var expected map[string][]struct {
