@@ -18,11 +18,11 @@ func isStatic(t *testing.T, binary string) bool {
 }
 
 func (m *machine) install(t *testing.T) {
-	Contains(t, m.run(t, m.project, blocks("sh")["README.md 1"]), "cpu:0")
+	Contains(t, m.run(t, m.project, blocks("sh")["README.md 2"]), "cpu:0")
 	Contains(t, m.run(t, m.project, "accel --version"), "v0.1.0")
 
-	write(t, filepath.Join(m.project, "readme", "main.go"), blocks("go")["README.md 1"])
-	Contains(t, m.run(t, m.project, "go build -o first ./readme && ./first"), "[0 1 1 15] <nil>\n")
+	write(t, filepath.Join(m.project, "readme", "main.go"), blocks("go")["README.md 2"])
+	Contains(t, m.run(t, m.project, "go build -o first ./readme && ./first"), "[0 1 1 15]\n")
 	if !isStatic(t, filepath.Join(m.project, "first")) {
 		t.Error("a program that uses only cpu is not static")
 	}
@@ -48,7 +48,7 @@ func (m *machine) archives(t *testing.T) {
 	dir, name := filepath.Join(m.checkout, "released"), "accel-linux-"+runtime.GOARCH
 	m.run(t, dir, `sha256sum -c SHA256SUMS && for archive in *.tar.gz; do tar -xzf "$archive"; done`)
 	for folder, static := range map[string]bool{name: false, name + "-static": true} {
-		Contains(t, m.run(t, filepath.Join(dir, folder), "ls LICENSE licenses/go/LICENSE licenses/github.com/spf13/pflag/LICENSE README.md docs/runtime.md && env -i ./accel bench --device cpu alloc"), "Mops/s")
+		Contains(t, m.run(t, filepath.Join(dir, folder), "ls LICENSE licenses/go/LICENSE licenses/github.com/spf13/pflag/LICENSE README.md docs/runtime.md docs/performance.svg && env -i ./accel bench --device cpu alloc"), "Mops/s")
 		if isStatic(t, filepath.Join(dir, folder, "accel")) != static {
 			t.Errorf("%s: static is not %v", folder, static)
 		}

@@ -73,6 +73,6 @@ func TestTheManualOnAUsersMachine(t *testing.T) {
 	NeedPrograms(t, "bash", "git", "tar", "cc", "python3")
 	DependOnTheTree(t)
 	m := newMachine(t)
-	_ = t.Run("install", m.install) && t.Run("snippets", m.snippets) && t.Run("programs", m.programs) &&
-		t.Run("commands", m.commands) && t.Run("archives", m.archives)
+	_ = t.Run("install", m.install) && t.Run("tutorial", m.tutorial) && t.Run("snippets", m.snippets) &&
+		t.Run("programs", m.programs) && t.Run("commands", m.commands) && t.Run("archives", m.archives)
 }

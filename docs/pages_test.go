@@ -19,17 +19,20 @@ var (
 	heading = regexp.MustCompile(`(?m)^#+ (.*)$`)
 )
 
+const tutorialPage = "tutorial.md"
+
 func pages() []string { return append(Must(filepath.Glob("*.md")), "../README.md") }
 
 func read(file string) string { return string(Must(os.ReadFile(file))) }
 
-// blocks returns the fenced code of a language, under names such as "graphs.md 1".
+// blocks returns the fenced code of a language, under names such as "graphs.md 1". It leaves out the tutorial,
+// whose blocks are run in their order.
 func blocks(language string) map[string]string {
 	found := map[string]string{}
 	for _, page := range pages() {
 		count := 0
 		for _, match := range fence.FindAllStringSubmatch(read(page), -1) {
-			if match[1] == language {
+			if match[1] == language && page != tutorialPage {
 				count++
 				found[fmt.Sprint(filepath.Base(page), " ", count)] = match[2]
 			}
@@ -51,12 +54,22 @@ func spans() (found []string) {
 
 func TestEveryBlockIsOfALanguageThatIsChecked(t *testing.T) {
 	for _, page := range pages() {
+		checked := []string{"go", "sh", "c", "python"}
+		if page == tutorialPage {
+			checked = []string{"go", "sh", "text", "diff"}
+		}
 		for _, match := range fence.FindAllStringSubmatch(read(page), -1) {
-			if !slices.Contains([]string{"go", "sh", "c", "python"}, match[1]) {
+			if !slices.Contains(checked, match[1]) {
 				t.Errorf("no test takes this block of %s:\n%s", page, match[0])
 			}
 		}
 	}
+}
+
+// The README gives the time of this kernel, so it must be the one that is timed.
+func TestTheREADMEShowsTheBenchmarksKernel(t *testing.T) {
+	Contains(t, blocks("go")["README.md 1"], "func Mandelbrot(")
+	Contains(t, read("../bench/kernels/kernels.go"), blocks("go")["README.md 1"])
 }
 
 func anchors(page string) (found []string) {

@@ -51,7 +51,7 @@ func withChecks(block string) string {
 
 func (m *machine) snippets(t *testing.T) {
 	unused := blocks("go")
-	delete(unused, "README.md 1") // the installation has run it
+	delete(unused, "README.md 2") // the installation has run it
 	Contains(t, read("kernels.md"), getTool)
 
 	// The one block that has both an import and statements.
@@ -62,7 +62,7 @@ func (m *machine) snippets(t *testing.T) {
 		t.Errorf("no test runs %q, or some C", slices.Sorted(maps.Keys(unused)))
 	}
 	write(t, filepath.Join(m.project, "snippets", "main.go"), program)
-	write(t, filepath.Join(m.project, "snippets", "host.c.txt"), blocks("c")["kernels.md 1"])
+	write(t, filepath.Join(m.project, "host.h"), blocks("c")["kernels.md 1"])
 	m.run(t, m.project, getTool+` && go get ./snippets && go generate ./snippets && cp "$CHECKOUT/examples/serve/model.safetensors" .`)
 	m.run(t, m.project, `cp "$CHECKOUT/gguf/testdata/python.gguf" model.gguf`)
 	Contains(t, m.run(t, m.project, "go run ./snippets"), "every snippet has run")
