@@ -51,14 +51,17 @@ func (m *machine) commands(t *testing.T) {
 			commands = append(commands, strings.TrimSpace(line))
 		}
 	}
+	for i, command := range commands {
+		commands[i] = strings.Join(strings.Fields(placeholders.Replace(command)+" "+arguments[command]), " ")
+	}
 	slices.Sort(commands)
-	for _, command := range slices.Compact(commands) {
-		t.Run(command, func(t *testing.T) { m.try(t, placeholders.Replace(command)+" "+arguments[command]) })
+	for _, command := range slices.Compact(commands) { // several synopses may come to one command
+		t.Run(command, func(t *testing.T) { m.try(t, command) })
 	}
 }
 
 func (m *machine) try(t *testing.T, command string) {
-	switch command = strings.TrimSpace(command); {
+	switch {
 	case command == getTool: // it has been run, in the user's module
 	case strings.HasPrefix(command, ".ci/"):
 		script, _, _ := strings.Cut(command, " ")
