@@ -161,7 +161,8 @@ func TestARankThatAbandonsACollectiveLeavesTheGroupInStep(t *testing.T) {
 func TestJoiningWithNoTransportSaysWhatToInstall(t *testing.T) {
 	t.Setenv("WORLD_SIZE", "2")
 	t.Setenv("RANK", "1")
-	Fails(t, ErrorOf(comm.Join(t.Context(), comm.Options{})), accel.ErrUnavailable, "WORLD_SIZE=2", "comm/mpi", "apt install")
+	t.Setenv("PATH", t.TempDir())
+	Fails(t, ErrorOf(comm.Join(t.Context(), comm.Options{})), accel.ErrUnavailable, "WORLD_SIZE=2", "comm/mpi", "apt install", "would serve without MPI")
 	t.Setenv("LOCAL_RANK", "3")
 	if dev := Must(comm.OpenDevice("sim")); dev.String() != "sim:1" {
 		t.Errorf("local rank 3 opens %s", dev)

@@ -16,6 +16,7 @@ const watchEvery = 100 * time.Millisecond
 // communicator is one of the vendor's, with the calls on it that may not have finished.
 type communicator struct {
 	fabric.Communicator
+	blocks  bool
 	calling sync.Mutex // held across a call of the library
 
 	mu      sync.Mutex
@@ -52,9 +53,10 @@ func (c *communicator) abort(cause error) {
 		fail(cause)
 	}
 	c.mu.Unlock()
-	// A call that is stuck, as in connecting to a dead rank, is ended only by the abort.
+	// The failure has ended the context of any call that is under way. One that ignores it, and is stuck, as in
+	// connecting to a dead rank, is ended only by the abort.
 	for start := time.Now(); !c.calling.TryLock(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > time.Second {
+		if c.blocks && time.Since(start) > time.Second {
 			c.Abort()
 			return
 		}
@@ -65,11 +67,18 @@ func (c *communicator) abort(cause error) {
 
 // connect waits for the group's other ranks. The result is aborted if the group fails.
 func (g *Group) connect(id []byte) (*communicator, error) {
-	c := &communicator{}
+	c := &communicator{blocks: g.library.Blocks()}
+	abortOnFailure := func() {
+		if cause := g.Err(); !errors.Is(cause, errLeft) {
+			c.abort(cause)
+		}
+	}
 	err := g.withTimeout(g.ctx, "connecting", func(ctx context.Context) error {
 		return fabric.Detach(ctx, func() error {
 			return g.device.CallNative(func(h accel.NativeHandles) (err error) {
-				c.Communicator, err = g.library.Connect(id, g.rank, g.Size(), h.Ordinal)
+				if c.Communicator, err = g.library.Connect(ctx, id, g.rank, g.Size(), h.Ordinal); err == nil {
+					context.AfterFunc(g.ctx, abortOnFailure) // even if nobody waits for it any more
+				}
 				return err
 			})
 		})
@@ -77,15 +86,10 @@ func (g *Group) connect(id []byte) (*communicator, error) {
 	if err != nil {
 		return nil, g.fail(err)
 	}
-	context.AfterFunc(g.ctx, func() {
-		if cause := g.Err(); !errors.Is(cause, errLeft) {
-			c.abort(cause)
-		}
-	})
 	return c, nil
 }
 
-// watch gives each call the group's timeout, from when the one before it finished.
+// watch gives each call the group's timeout, from when those before it finished.
 func (g *Group) watch() {
 	c := g.deviceComm
 	defer close(c.idle)
@@ -93,15 +97,16 @@ func (g *Group) watch() {
 		select {
 		case <-g.ctx.Done():
 			return
-		case event, more := <-c.queued:
-			if !more {
+		case call, more := <-c.queued:
+			if !more || awaitCalls(g.ctx, call.follows) != nil {
 				return
 			}
-			if err := g.awaitCall(event); err != nil {
+			if err := g.awaitCall(call.end); err != nil {
 				_ = g.fail(err) // which spoils the call
 				return
 			}
 			c.oldestFinished()
+			c.order.finish(call.queuedCall)
 		}
 	}
 }
@@ -130,6 +135,6 @@ func (g *Group) enqueue(c *communicator, s *accel.Stream, name string, watched b
 		if !watched {
 			fail = nil
 		}
-		return c.use(fail, func() error { return c.Enqueue(h.Stream, steps) })
+		return c.use(fail, func() error { return c.Enqueue(g.ctx, h.Stream, steps) })
 	}, uses...)
 }

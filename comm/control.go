@@ -11,9 +11,9 @@ import (
 	"github.com/accel/accel/internal/dist/fabric"
 )
 
-// control is the network and only port of a group that has nothing but a vendor's library. It carries headers, over a
-// communicator and a stream of its own so that they do not queue behind tensors. It has no tags, and a send ends only
-// when it is received.
+// control is the network and only port of a group that has nothing but a vendor's library. It carries headers over the
+// tensors' communicator, between their calls, on a stream of its own. It has no tags, and a send ends only when it is
+// received.
 type control struct {
 	*communicator
 	group      *Group
@@ -41,7 +41,7 @@ func (w *world) joinByID(ctx context.Context, id []byte, rank, size int) (g *Gro
 	}
 	if c.slots, err = c.stream.Alloc(len(c.host)); err == nil {
 		if c.communicator, err = g.connect(id); err == nil {
-			err = g.startDeviceComm()
+			err = g.startDeviceComm(c.communicator)
 		}
 	}
 	if err != nil {
@@ -67,12 +67,15 @@ func (c *control) add(verb fabric.Verb, peer int, room []byte) (slot []byte) {
 func (c *control) Send(peer, _ int, data []byte)    { copy(c.add(fabric.Send, peer, nil), data) }
 func (c *control) Receive(peer, _ int, room []byte) { c.add(fabric.Receive, peer, room) }
 
-// Wait cannot tell which of the batch's ranks is silent, and names them all.
+// Wait first waits for the device's earlier collectives. It cannot tell which of the batch's ranks is silent, and names them all.
 func (c *control) Wait(ctx context.Context, timeout time.Duration) error {
 	steps, rooms := c.steps, c.rooms
 	c.steps, c.rooms = steps[:0], rooms[:0]
 	if len(steps) == 0 {
 		return nil
+	}
+	if err := awaitCalls(ctx, launchOrderOf(c.group.device).unfinished()); err != nil {
+		return err
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -107,5 +110,3 @@ func (c *control) free() {
 	c.slots.Free()
 	c.stream.Close()
 }
-
-func (c *control) close() error { return c.use(nil, c.Close) }

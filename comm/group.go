@@ -1,7 +1,7 @@
 // Package comm has collectives on tensors: between the devices of one process, between processes and
 // machines over MPI, and between GPUs over their vendor's library.
 //
-//	g, err := comm.Join(ctx, comm.Options{}) // under "accel launch", mpirun or srun, or alone
+//	g, err := comm.Join(ctx, comm.Options{}) // under "accel launch", mpirun, srun or torchrun, or alone
 //	defer g.Leave(ctx)
 //	err = tensor.Do(g.Device().DefaultStream(), func(t *tensor.Scope) {
 //		g.AllReduce(t, gradient, comm.Mean)

@@ -2,19 +2,16 @@ package comm
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/dist/fabric"
 	"github.com/accel/accel/internal/dist/rankenv"
 )
 
-const defaultTimeout = 10 * time.Minute
+var errInProcess = errors.New("comm.InProcess uses no vendor's library; comm.JoinByID does, where the backend has one")
 
 // Options are those of a new group. The zero value is the default.
 type Options struct {
@@ -26,24 +23,16 @@ type Options struct {
 	Timeout time.Duration
 }
 
-func (o Options) timeout() (time.Duration, error) {
-	text := strings.TrimSpace(os.Getenv("ACCEL_COMM_TIMEOUT"))
-	switch {
-	case o.Timeout < 0:
-		return 0, invalid("the timeout is %v", o.Timeout)
-	case o.Timeout > 0:
-		return min(o.Timeout, 1<<61), nil // it can still be doubled
-	case text == "":
-		return defaultTimeout, nil
+func (o Options) timeout() (timeout time.Duration, err error) {
+	switch timeout = o.Timeout; {
+	case timeout < 0:
+		return 0, invalid("the timeout is %v", timeout)
+	case timeout == 0:
+		if timeout, err = rankenv.Timeout(os.Getenv); err != nil {
+			return 0, invalid("%v", err)
+		}
 	}
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	timeout, err := time.ParseDuration(text)
-	if err != nil || timeout <= 0 {
-		return 0, invalid("ACCEL_COMM_TIMEOUT=%s must be a time, such as 30s or 10m", os.Getenv("ACCEL_COMM_TIMEOUT"))
-	}
-	return Options{Timeout: timeout}.timeout()
+	return min(timeout, 1<<61), nil // it can still be doubled
 }
 
 func (o Options) world() (_ *world, err error) {
@@ -57,87 +46,15 @@ func (o Options) world() (_ *world, err error) {
 // Join returns the group of all the processes that a launcher started, or a group of one if none did. It waits for the
 // others, and can be called once in a process that has any. See [Group.Leave].
 //
-// More than one process needs MPI, and an import of comm/mpi. With comm/ccl too, tensors go over the accelerator's own
-// library if every rank has it.
+// More than one process needs a transport. With an import of comm/mpi, ranks that an MPI launcher started meet over
+// MPI. With comm/ccl, tensors go over the accelerator's own library if every rank has it, and such ranks can also meet
+// without MPI, at the store that MASTER_ADDR and MASTER_PORT name, as under torchrun.
 func Join(ctx context.Context, o Options) (*Group, error) {
 	if ctx == nil {
 		ctx = context.Background()
 	}
 	g, err := joinLaunched(ctx, o)
 	return g, failure("Join", o.Device, err)
-}
-
-func joinLaunched(ctx context.Context, o Options) (*Group, error) {
-	p, err := rankenv.Read(os.Getenv)
-	switch {
-	case err != nil:
-		return nil, invalid("%v", err)
-	case !p.IsAlone() && fabric.StartMPI == nil:
-		return nil, fmt.Errorf(`%w: %s, and this program has no transport between processes; import _ "github.com/accel/accel/comm/mpi", and %s`,
-			accel.ErrUnavailable, p.Source, rankenv.InstallAdvice)
-	}
-	w, err := o.world()
-	if err != nil {
-		return nil, err
-	}
-	if p.IsAlone() {
-		return w.start(fabric.Local(1)[0]), nil
-	}
-	var network fabric.Network
-	err = w.withTimeout(ctx, "starting MPI", func(ctx context.Context) (err error) {
-		network, err = fabric.StartMPI(ctx)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	g := w.start(network)
-	defer g.failWith(ctx)()
-	return g, g.chooseLibrary()
-}
-
-// chooseLibrary uses the vendor's library if every rank has it, and a card of its own, as the libraries require.
-func (g *Group) chooseLibrary() error {
-	avoid, err := setting.Bool("ACCEL_NO_CCL")
-	if err != nil {
-		return g.fail(err)
-	}
-	name := g.device.Accelerator().Traits().Communication
-	card := g.device.Properties().UUID
-	var library fabric.Library
-	var offer []byte
-	if !avoid && name != "" {
-		if library, err = openLibrary(g.device); err == nil {
-			offer = []byte(name + " " + card)
-		}
-	}
-	if err := g.rendezvous(g.sequencer.take(), g.link.others, func(int) header { return header{signature: signature{kind: join}} }, offer); err != nil {
-		return err
-	}
-	cards := map[string]bool{card: true}
-	for _, rank := range g.link.others {
-		theirName, theirCard, _ := strings.Cut(string(g.link.peers[rank].payload), " ")
-		if library == nil || theirName != name || theirCard != "" && cards[theirCard] {
-			return nil
-		}
-		cards[theirCard] = true
-	}
-	g.library = library
-	if library == nil {
-		return nil
-	}
-	return g.startDeviceComm()
-}
-
-func openLibrary(d *accel.Device) (fabric.Library, error) {
-	if fabric.OpenLibrary == nil {
-		return nil, fmt.Errorf(`%w: this program has no collective library; import _ "github.com/accel/accel/comm/ccl"`, accel.ErrUnavailable)
-	}
-	library, err := fabric.OpenLibrary(d.Accelerator().Traits().Communication)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", accel.ErrUnavailable, err)
-	}
-	return library, nil
 }
 
 // NewID returns an id for one group over the device's own library, which needs an import of comm/ccl. One of the
@@ -182,6 +99,11 @@ func InProcess(devices []*accel.Device, o Options) ([]*Group, error) {
 	}
 	if err != nil {
 		return nil, failure("InProcess", nil, err)
+	}
+	if len(devices) > 1 {
+		for _, d := range devices {
+			noteStaging(d, errInProcess)
+		}
 	}
 	return groups, nil
 }

@@ -2,6 +2,7 @@ package comm
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/accel/accel"
@@ -17,21 +18,32 @@ import (
 type deviceComm struct {
 	*communicator
 	token  *accel.Buffer // what a barrier reduces
-	last   *accel.Event  // after the latest call
-	queued chan *accel.Event
+	order  *launchOrder
+	queued chan watchedCall
 	idle   chan struct{} // closed when the watchdog has ended
 }
 
-// startDeviceComm connects with an id that rank 0 makes.
-func (g *Group) startDeviceComm() error {
+// watchedCall is one whose time starts when those that it follows are over.
+type watchedCall struct {
+	*queuedCall
+	follows []*queuedCall
+}
+
+// connectOverNetwork connects with an id that rank 0 makes.
+func (g *Group) connectOverNetwork() error {
 	id, err := g.shareID(g.link.others, 0, header{signature: signature{kind: join}})
 	if err != nil {
 		return err
 	}
-	c := &deviceComm{queued: make(chan *accel.Event, 4096), idle: make(chan struct{})}
-	if c.communicator, err = g.connect(id); err != nil {
+	connected, err := g.connect(id)
+	if err != nil {
 		return err
 	}
+	return g.startDeviceComm(connected)
+}
+
+func (g *Group) startDeviceComm(connected *communicator) (err error) {
+	c := &deviceComm{communicator: connected, order: launchOrderOf(g.device), queued: make(chan watchedCall, 4096), idle: make(chan struct{})}
 	if c.token, err = g.device.DefaultStream().Alloc(1); err != nil {
 		return g.fail(err)
 	}
@@ -59,6 +71,7 @@ func (g *Group) shareID(others []int, maker int, h header) (id []byte, err error
 // queueOnLibrary waits for the other ranks to make the call, and queues it.
 func (c *call) queueOnLibrary(s *accel.Stream, dst, src *accel.Buffer) (err error) {
 	g, deviceComm := c.group, c.group.deviceComm
+	follows := deviceComm.order.unfinished()
 	if err := g.rendezvous(g.sequencer.take(), c.ranks(0), c.headerFor, nil); err != nil {
 		return err
 	}
@@ -72,8 +85,8 @@ func (c *call) queueOnLibrary(s *accel.Stream, dst, src *accel.Buffer) (err erro
 	if c.blockSize() == 0 {
 		return nil
 	}
-	if deviceComm.last != nil {
-		if err := s.WaitEvent(deviceComm.last); err != nil {
+	for _, earlier := range follows {
+		if err := s.WaitEvent(earlier.end); err != nil {
 			return err
 		}
 	}
@@ -86,11 +99,13 @@ func (c *call) queueOnLibrary(s *accel.Stream, dst, src *accel.Buffer) (err erro
 	if err := g.enqueue(deviceComm.communicator, s, c.name, true, c.steps(dst.Address(), src.Address()), c.uses(dst, src)...); err != nil {
 		return err
 	}
-	if deviceComm.last, err = s.RecordEvent(); err != nil {
+	queued := &queuedCall{group: g, finished: make(chan struct{})}
+	if queued.end, err = s.RecordEvent(); err != nil {
 		return err
 	}
+	deviceComm.order.add(queued)
 	select {
-	case deviceComm.queued <- deviceComm.last:
+	case deviceComm.queued <- watchedCall{queued, follows}:
 	case <-g.ctx.Done():
 		return g.Err()
 	}
@@ -137,16 +152,14 @@ func (c *call) steps(dst, src uint64) (steps []fabric.Step) {
 }
 
 // closeDeviceComm waits until every rank's calls have finished, since until then another may be using this one's part.
-func (g *Group) closeDeviceComm() error {
+func (g *Group) closeDeviceComm(ctx context.Context) error {
 	close(g.deviceComm.queued)
 	<-g.deviceComm.idle
 	if err := g.rendezvous(g.sequencer.take(), g.link.others, func(int) header { return header{signature: signature{kind: leave}, call: g.calls} }, nil); err != nil {
 		return err
 	}
 	g.cancel(errLeft)
-	err := g.deviceComm.use(nil, g.deviceComm.Close)
-	if c, ok := g.network.(*control); ok {
-		err = errors.Join(err, c.close())
-	}
-	return err
+	return g.withTimeout(ctx, "shutting down", func(ctx context.Context) error {
+		return g.deviceComm.use(nil, func() error { return g.deviceComm.Close(ctx) })
+	})
 }

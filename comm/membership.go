@@ -14,7 +14,8 @@ import (
 // Subgroup returns a group of some of g's ranks, numbered in the order given. Those ranks, and no others, call it with
 // the same list. It waits for them, and for this rank's earlier calls; if ctx ends first, g fails.
 //
-// Calls on different groups are not ordered, and one group's failure leaves the others working.
+// One group's failure leaves the others working. Calls on different groups are not ordered, except over a vendor's
+// library, where a call follows those that were queued on its device before it began.
 func (g *Group) Subgroup(ctx context.Context, ranks ...int) (*Group, error) {
 	if err := g.enter(); err != nil {
 		return nil, failure("Subgroup", g.Device(), err)
@@ -68,7 +69,7 @@ func (g *Group) subgroup(ranks []int) (*Group, error) {
 		return g.adopt(sub, nil)
 	}
 	defer sub.failWith(g.ctx)()
-	return g.adopt(sub, sub.startDeviceComm())
+	return g.adopt(sub, sub.connectOverNetwork())
 }
 
 func (g *Group) adopt(sub *Group, err error) (*Group, error) {
@@ -113,14 +114,14 @@ func (g *Group) depart(ctx context.Context) error {
 	err := g.enter()
 	if err == nil {
 		defer g.exit()
-		err = g.finish()
+		err = g.finish(ctx)
 	}
 	return errors.Join(append(errs, err)...)
 }
 
-func (g *Group) finish() error {
+func (g *Group) finish(ctx context.Context) error {
 	if g.deviceComm != nil {
-		return g.closeDeviceComm()
+		return g.closeDeviceComm(ctx)
 	}
 	if err := g.acquire(g.sequencer.take()); err != nil {
 		return err

@@ -3,13 +3,15 @@
 //
 //	import _ "github.com/accel/accel/comm/ccl"
 //
-// It finds a library as the backend finds the vendor's others, when a group first needs one.
+// It finds a library as the backend finds the vendor's others, when a group first needs one. With it, ranks that
+// torchrun has started can join without MPI.
 package ccl
 
 import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"unsafe"
@@ -18,19 +20,26 @@ import (
 	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/dist/fabric"
+	"github.com/accel/accel/internal/dist/store"
 )
 
-func init() { fabric.OpenLibrary = open }
+func init() {
+	fabric.OpenLibrary = open
+	fabric.MeetAtStore = store.Meet
+}
 
 type library struct {
-	idSize  int
-	types   map[dtype.DType]uintptr
-	hasMean bool
+	idSize     int
+	types      map[dtype.DType]uintptr
+	hasMean    bool
+	blocks     bool
+	inProgress int // the status of what has neither ended nor failed
 
-	newID, groupStart, groupEnd, abort, destroy cudalike.Function
-	verbs                                       [fabric.Receive + 1]cudalike.Function
+	newID, groupStart, groupEnd, abort, finalize, destroy cudalike.Function
+	verbs                                                 [fabric.Receive + 1]cudalike.Function
 
-	connect    func(id []byte, rank, size, ordinal int) (handle uintptr, err error)
+	// The handle is on the heap, and stays there: NCCL may read it from another thread until it has connected.
+	connect    func(handle *uintptr, id []byte, rank, size, ordinal int) error
 	asyncError func(handle uintptr) error
 }
 
@@ -69,28 +78,48 @@ func bindVerbs(l *cudalike.Library, prefix string) (verbs [fabric.Receive + 1]cu
 	return verbs
 }
 
+// ncclConfig is the part of ncclConfig_t that NCCL 2.14 had. Later ones take their defaults for the rest.
+type ncclConfig struct {
+	size           uintptr
+	magic, version uint32
+	blocking       int32
+}
+
+var nonBlocking = ncclConfig{size: unsafe.Sizeof(ncclConfig{}), magic: 0xcafebeef, version: 21400}
+
+// initNCCLRank takes ncclCommInitRankConfig, or ncclCommInitRank, which ignores the last argument.
+func initNCCLRank(initRank *cudalike.Function, handle *uintptr, id []byte, rank, size int) error {
+	// The id is a struct passed by value: on arm64 through a pointer, and on amd64 on the stack, which is where the
+	// arguments after the sixth go.
+	if runtime.GOARCH != "amd64" {
+		return initRank.Do(uintptr(unsafe.Pointer(handle)), uintptr(size), uintptr(unsafe.Pointer(&slices.Clone(id)[0])), uintptr(rank), uintptr(unsafe.Pointer(&nonBlocking)))
+	}
+	args := []uintptr{uintptr(unsafe.Pointer(handle)), uintptr(size), uintptr(rank), uintptr(unsafe.Pointer(&nonBlocking)), 0, 0}
+	for word := range slices.Chunk(id, 8) {
+		args = append(args, uintptr(binary.LittleEndian.Uint64(word)))
+	}
+	return initRank.DoQuick(args...)
+}
+
 func bindNCCL(l *cudalike.Library) *library {
-	initRank := l.Function("ncclCommInitRank")
+	initRank := l.Function("ncclCommInitRankConfig", "ncclCommInitRank")
+	// It blocks before 2.14, or if its variable overrides the configuration.
+	blocks := initRank.Name == "ncclCommInitRank" || os.Getenv("NCCL_COMM_BLOCKING") == "1"
+	var finalize cudalike.Function
+	if !blocks {
+		finalize = l.Function("ncclCommFinalize")
+	}
 	getError := l.Function("ncclCommGetAsyncError")
 	return &library{
-		idSize: 128, hasMean: true, verbs: bindVerbs(l, "nccl"),
+		idSize: 128, hasMean: true, blocks: blocks, inProgress: 7, verbs: bindVerbs(l, "nccl"),
 		types: map[dtype.DType]uintptr{
 			dtype.I8: 0, dtype.U8: 1, dtype.I32: 2, dtype.U32: 3, dtype.I64: 4, dtype.U64: 5,
 			dtype.F16: 6, dtype.F32: 7, dtype.F64: 8, dtype.BF16: 9,
 		},
 		newID: l.Function("ncclGetUniqueId"), groupStart: l.Function("ncclGroupStart"), groupEnd: l.Function("ncclGroupEnd"),
-		abort: l.Function("ncclCommAbort"), destroy: l.Function("ncclCommDestroy"),
-		connect: func(id []byte, rank, size, _ int) (uintptr, error) {
-			// The id is a struct passed by value: on arm64 through a pointer, and on amd64 on the stack, which is
-			// where the arguments after the sixth go.
-			if runtime.GOARCH != "amd64" {
-				return initRank.Get(uintptr(size), uintptr(unsafe.Pointer(&slices.Clone(id)[0])), uintptr(rank))
-			}
-			args := []uintptr{uintptr(size), uintptr(rank), 0, 0, 0}
-			for word := range slices.Chunk(id, 8) {
-				args = append(args, uintptr(binary.LittleEndian.Uint64(word)))
-			}
-			return initRank.Get(args...)
+		abort: l.Function("ncclCommAbort"), finalize: finalize, destroy: l.Function("ncclCommDestroy"),
+		connect: func(handle *uintptr, id []byte, rank, size, _ int) error {
+			return initNCCLRank(&initRank, handle, id, rank, size)
 		},
 		asyncError: func(handle uintptr) error {
 			var status int32
@@ -106,7 +135,7 @@ func bindCNCL(l *cudalike.Library) *library {
 	initComms := l.Function("cnclInitComms")
 	getError := l.Function("cnclGetCommAsyncError")
 	return &library{
-		idSize: 136, verbs: bindVerbs(l, "cncl"),
+		idSize: 136, blocks: true, inProgress: 6, verbs: bindVerbs(l, "cncl"),
 		types: map[dtype.DType]uintptr{
 			dtype.F16: 0x10, dtype.BF16: 0x11, dtype.F32: 0x12,
 			dtype.I8: 0x20, dtype.I16: 0x21, dtype.I32: 0x22, dtype.I64: 0x23,
@@ -114,14 +143,15 @@ func bindCNCL(l *cudalike.Library) *library {
 		},
 		newID: l.Function("cnclGetCliqueId"), groupStart: l.Function("cnclGroupStart"), groupEnd: l.Function("cnclGroupEnd"),
 		abort: l.Function("cnclAbortComm"), destroy: l.Function("cnclFreeComm"),
-		connect: func(id []byte, rank, size, ordinal int) (uintptr, error) {
-			return initComms.Get(1, uintptr(unsafe.Pointer(new(int32(ordinal)))), uintptr(unsafe.Pointer(new(int32(rank)))), uintptr(size), uintptr(unsafe.Pointer(&id[0])))
+		connect: func(handle *uintptr, id []byte, rank, size, ordinal int) error {
+			return initComms.Do(uintptr(unsafe.Pointer(handle)), 1, uintptr(unsafe.Pointer(new(int32(ordinal)))), uintptr(unsafe.Pointer(new(int32(rank)))), uintptr(size), uintptr(unsafe.Pointer(&id[0])))
 		},
 		asyncError: func(handle uintptr) error { return getError.DoQuick(handle) },
 	}
 }
 
 func (l *library) HasMean() bool { return l.hasMean }
+func (l *library) Blocks() bool  { return l.blocks }
 
 func (l *library) HasType(element dtype.DType) bool {
 	_, ok := l.types[element]
@@ -133,54 +163,3 @@ func (l *library) NewID() ([]byte, error) {
 	id := make([]byte, l.idSize)
 	return id, l.newID.Do(uintptr(unsafe.Pointer(&id[0])))
 }
-
-func (l *library) Connect(id []byte, rank, size, ordinal int) (fabric.Communicator, error) {
-	if len(id) != l.idSize {
-		return nil, fmt.Errorf("the id is not one of this library's: it has %d bytes, not %d", len(id), l.idSize)
-	}
-	handle, err := l.connect(id, rank, size, ordinal)
-	return communicator{l, handle}, err
-}
-
-type communicator struct {
-	*library
-	handle uintptr
-}
-
-func (c communicator) Enqueue(stream uintptr, steps []fabric.Step) error {
-	err := c.groupStart.DoQuick()
-	if err != nil {
-		return err
-	}
-	for i := 0; i < len(steps) && err == nil; i++ {
-		err = c.call(stream, &steps[i])
-	}
-	return errors.Join(err, c.groupEnd.DoQuick())
-}
-
-func (c communicator) call(stream uintptr, s *fabric.Step) error {
-	f := &c.verbs[s.Verb]
-	dst := uintptr(s.Dst)
-	src := uintptr(s.Src)
-	count := uintptr(s.Count)
-	element := c.types[s.Type]
-	peer := uintptr(s.Peer)
-	switch s.Verb {
-	case fabric.Send:
-		return f.DoQuick(src, count, element, peer, c.handle, stream)
-	case fabric.Receive:
-		return f.DoQuick(dst, count, element, peer, c.handle, stream)
-	case fabric.AllGather:
-		return f.DoQuick(src, dst, count, element, c.handle, stream)
-	case fabric.Broadcast:
-		return f.DoQuick(src, dst, count, element, peer, c.handle, stream)
-	case fabric.Reduce:
-		return f.DoQuick(src, dst, count, element, uintptr(s.Op), peer, c.handle, stream)
-	default:
-		return f.DoQuick(src, dst, count, element, uintptr(s.Op), c.handle, stream)
-	}
-}
-
-func (c communicator) Err() error   { return c.asyncError(c.handle) }
-func (c communicator) Abort()       { _ = c.abort.DoQuick(c.handle) } // the group has already failed
-func (c communicator) Close() error { return c.destroy.DoQuick(c.handle) }

@@ -14,7 +14,6 @@ import (
 	"github.com/accel/accel/internal/testing/commtest"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"
-	"github.com/accel/accel/tensor"
 )
 
 func join(t *testing.T, a *accel.Accelerator, timeout time.Duration) []*comm.Group {
@@ -53,18 +52,10 @@ func TestFailures(t *testing.T) {
 	}
 	Fails(t, ErrorOf(commtest.Sum(t.Context(), join(t, a, time.Second)[0], dtype.F32, 10, comm.Sum)), comm.ErrTimeout, "no answer from rank 1")
 
-	// Rank 1 agrees to a call and then cannot queue it, so rank 0's runs until it is aborted.
-	closed := Must(Must(a.Device(1)).NewStream(accel.StreamOptions{}))
-	errs := commtest.EachRank(join(t, a, time.Second), func(g *comm.Group) error {
-		if g.Rank() == 0 {
-			return ErrorOf(commtest.Sum(t.Context(), g, dtype.F32, 10, comm.Sum))
-		}
-		return tensor.Do(closed, func(s *tensor.Scope) {
-			x := s.Zeros(dtype.F32, 10)
-			closed.Close()
-			g.AllReduce(s, x, comm.Sum)
-		})
-	})
+	// Once the ranks are connected, rank 0's call is queued, and runs until it is aborted.
+	groups := join(t, a, time.Second)
+	OK(t, errors.Join(commtest.EachRank(groups, func(g *comm.Group) error { return barriers(t, g) })...))
+	errs := strandRank0(t, groups)
 	Fails(t, errs[0], accel.ErrFault, "AllReduce", "did not finish")
 	Fails(t, errs[1], comm.ErrFailed)
 

@@ -21,6 +21,7 @@ type abi struct {
 	ignoreStatus                  uintptr
 	serialized, multiple          int32
 	requestSize                   uintptr
+	isOpenMPI                     bool
 }
 
 var (
@@ -111,7 +112,7 @@ func identify(l *dl.Library) (abi, error) {
 	if world := l.Symbol("ompi_mpi_comm_world"); world != 0 {
 		return abi{
 			world: world, byteType: l.Symbol("ompi_mpi_byte"), errorsReturn: l.Symbol("ompi_mpi_errors_return"),
-			serialized: 2, multiple: 3, requestSize: 8,
+			serialized: 2, multiple: 3, requestSize: 8, isOpenMPI: true,
 		}, nil
 	}
 	var text [8192]byte // the largest MPI_MAX_LIBRARY_VERSION_STRING

@@ -41,13 +41,13 @@ func start(ctx context.Context) (fabric.Network, error) {
 		return nil, err
 	}
 	lib, err := load(place.Launcher)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, fmt.Errorf("%w: %s needs MPI; %s, or set ACCEL_MPI_LIBRARY: %w", accel.ErrUnavailable, place.Source, rankenv.InstallAdvice, err)
-	case place.Launcher == "":
-		return nil, fmt.Errorf(`%w: %s, but no MPI launcher started this process; %s, and start it with "accel launch", mpirun or srun`,
-			accel.ErrUnavailable, place.Source, rankenv.InstallAdvice)
-	case started.Swap(true):
+	}
+	if err := lib.checkLauncher(place); err != nil {
+		return nil, fmt.Errorf("%w: %s, but %w", accel.ErrUnavailable, place.Source, err)
+	}
+	if started.Swap(true) {
 		return nil, fmt.Errorf("%w: a process can join its job only once; use Subgroup for more groups", accel.ErrInvalid)
 	}
 	n := &network{library: lib, finish: make(chan struct{}), finished: make(chan error, 1)}
@@ -64,6 +64,21 @@ func start(ctx context.Context) (fabric.Network, error) {
 		return nil, fmt.Errorf("%w: the environment makes this process rank %d, and MPI makes it rank %d", accel.ErrInvalid, place.Rank, n.rank)
 	}
 	return n, nil
+}
+
+// checkLauncher refuses one that offers the library nothing to start with.
+func (l *library) checkLauncher(place rankenv.Place) error {
+	if place.Launcher == "" {
+		return errors.New(`no MPI launcher started this process; start it with "accel launch", mpirun or srun` + rankenv.AdviceIfMissing())
+	}
+	// Under a bare srun, Open MPI aborts the process unless it can turn to Slurm's own library. The others find a world of one.
+	if place.CanStartMPI || !l.isOpenMPI {
+		return nil
+	}
+	if _, err := dl.Open("libpmi.so.0"); err != nil {
+		return errors.New(`srun started this process with no plugin for MPI; give it --mpi=pmix, or start the job with "accel launch"`)
+	}
+	return nil
 }
 
 // live keeps a thread, since MPI must be shut down on the one that started it.

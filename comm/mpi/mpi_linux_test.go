@@ -82,7 +82,32 @@ func TestNCCLStartsOverMPI(t *testing.T) {
 	})
 	t.Setenv("ACCEL_NO_CCL", "1")
 	output, err = launched(t, "openmpi", "cuda", "2", "idle")
-	says(t, output, err, true, "rank 1 of 2 is done on cuda:1 over mpi")
+	says(t, output, err, true, "rank 1 of 2 is done on cuda:1 over mpi", "collectives_through_host: rank 0 cannot use nccl: ACCEL_NO_CCL is set")
+}
+
+func TestCardsWithNoUUIDAreToldApart(t *testing.T) {
+	NeedPrograms(t, mpiruns["openmpi"][0])
+	standin.Install(t, "hip")
+	t.Setenv("STANDIN_NO_UUID", "1")
+	output, err := launched(t, "openmpi", "hip", "2", "idle")
+	says(t, output, err, true, "rank 1 of 2 is done on hip:1 over rccl")
+	if strings.Contains(output, "collectives_through_host") {
+		t.Errorf("it tells of a fallback:\n%s", output)
+	}
+}
+
+func TestCollectivesThroughTheHostTellTheirCause(t *testing.T) {
+	NeedPrograms(t, mpiruns["openmpi"][0])
+	driver := standin.Install(t, "mlu")
+	t.Setenv("ACCEL_BACKEND", "mlu")
+	t.Setenv("MLU_VISIBLE_DEVICES", "1")
+	output, err := run(t, append(mpiruns["openmpi"], os.Args[0], "rank", "idle")...)
+	says(t, output, err, true, "is done on mlu:0 over mpi", "collectives_through_host: ranks 0 and 1 share a card")
+
+	t.Setenv("MLU_VISIBLE_DEVICES", "0,1")
+	OK(t, os.Remove(filepath.Join(driver.Folder, "libcncl.so")))
+	output, err = launched(t, "openmpi", "mlu", "2", "idle")
+	says(t, output, err, true, "is done on mlu:1 over mpi", "collectives_through_host: rank 0 cannot use cncl: cncl is missing")
 }
 
 func TestMoreThan2To31Elements(t *testing.T) {
@@ -114,7 +139,14 @@ func TestALibraryOfTheOtherFamilyIsRefused(t *testing.T) {
 }
 
 func TestWithoutMPIJoiningFailsAtOnce(t *testing.T) {
+	NeedPrograms(t, mpiruns["openmpi"][0])
 	output, err := launched(t, "local", "cpu", "2", "idle")
+	says(t, output, err, false, "WORLD_SIZE=2", "no MPI launcher started this process", "cpu has no collective library")
+	if strings.Contains(output, "install") {
+		t.Errorf("it asks for an MPI that is installed:\n%s", output)
+	}
+	t.Setenv("ACCEL_MPI_LIBRARY", "libabsent.so")
+	output, err = launched(t, "local", "cpu", "2", "idle")
 	says(t, output, err, false, "WORLD_SIZE=2", "apt install")
 }
 

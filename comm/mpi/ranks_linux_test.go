@@ -36,6 +36,9 @@ func TestMain(m *testing.M) {
 		if g, err = comm.Join(ctx, comm.Options{}); err == nil {
 			if err = errors.Join(roles[args[1]](ctx, g), g.Leave(ctx)); err == nil {
 				fmt.Printf("rank %d of %d is done on %s over %s\n", g.Rank(), g.Size(), g.Device(), g.Transport())
+				for _, f := range g.Device().Fallbacks() {
+					fmt.Printf("%s: %s\n", f.Kind, f.Cause)
+				}
 			}
 		}
 	default:

@@ -3,6 +3,7 @@ package rankenv
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,14 @@ import (
 
 // InstallAdvice ends an error about MPI that is missing.
 const InstallAdvice = "install Open MPI or MPICH (on Debian, apt install openmpi-bin)"
+
+// AdviceIfMissing ends an error about what MPI would need. It is "" if MPI's launcher is installed.
+func AdviceIfMissing() string {
+	if _, err := exec.LookPath("mpirun"); err == nil {
+		return ""
+	}
+	return ", and since no mpirun is in PATH, " + InstallAdvice
+}
 
 // MaxRanks is the most that a job may have.
 const MaxRanks = 1 << 16
@@ -42,6 +51,11 @@ type Place struct {
 	Source   string   // the setting that gave the size, such as "WORLD_SIZE=2"; "" if nothing launched the process
 	Launcher Launcher // "" if it is none of MPI's
 
+	CanStartMPI bool // the launcher offers what an MPI library starts with, which srun does only through a plugin
+
+	Store               string // the host and port of PyTorch's store, or ""
+	LauncherServesStore bool   // as torchrun does; or else rank 0 must
+
 	sizeUnknown bool
 }
 
@@ -64,7 +78,34 @@ var conventions = []convention{
 }
 
 // Read takes [os.Getenv] or the like.
-func Read(getenv func(string) string) (Place, error) { return read(getenv, conventions) }
+func Read(getenv func(string) string) (Place, error) {
+	p, err := read(getenv, conventions)
+	if err != nil {
+		return p, err
+	}
+	p.Store = storeAddress(getenv)
+	p.LauncherServesStore = p.Store != "" && getenv("TORCHELASTIC_USE_AGENT_STORE") == "True"
+	if p.Launcher != "" && getenv("TORCHELASTIC_RUN_ID") != "" {
+		// That launcher has started torchrun, whose ranks are its own only if there is one for each.
+		if outer, _ := ReadLauncher(getenv, p.Launcher); outer.Rank != p.Rank || outer.Size != p.Size { // a bad one is not
+			p.Launcher = ""
+		}
+	}
+	p.CanStartMPI = p.Launcher != "" && (p.Launcher != Slurm || getenv("PMIX_RANK") != "")
+	return p, nil
+}
+
+func storeAddress(getenv func(string) string) string {
+	host := strings.Trim(getenv("MASTER_ADDR"), " []")
+	port := strings.TrimSpace(getenv("MASTER_PORT"))
+	switch {
+	case host == "" || port == "":
+		return ""
+	case strings.Contains(host, ":"):
+		return "[" + host + "]:" + port
+	}
+	return host + ":" + port
+}
 
 // ReadLauncher goes by one launcher's variables alone.
 func ReadLauncher(getenv func(string) string, launcher Launcher) (Place, error) {

@@ -120,10 +120,13 @@ typedef enum { ALL_REDUCE, REDUCE, REDUCE_SCATTER, BROADCAST, ALL_GATHER, SEND, 
 typedef struct { verb verb; const char *from; char *to; size_t count; element type; int reduction, peer; } step;
 enum { ID_SIZE = 128 };
 void new_id(char id[ID_SIZE]);
-status connect_rank(void *communicator, const char id[ID_SIZE], int rank, int size);
+status connect_rank(void *communicator, const char id[ID_SIZE], int rank, int size, int blocks); /* or is NOT_READY */
+status poll_communicator(void *communicator); /* NOT_READY until its latest call has returned in full */
+status query_communicator(void *communicator); /* NOT_READY until the device has run its calls */
 status begin_group(void);
 status add_step(void *communicator, void *stream, step);
 status end_group(void);
 status close_communicator(void *communicator);
+status abort_communicator(void *communicator);
 
 #endif

@@ -69,6 +69,7 @@ status device_name(char *name, int size, int64_t device) {
 status device_uuid(void *uuid, int64_t device) {
   TRY(check_device(device));
   memset(uuid, 0xa0 + cards[device], 16);
+  if (getenv("STANDIN_NO_UUID")) strncpy(uuid, "XX", 16); /* as ROCm has it for a card with no unique id */
   return OK;
 }
 

@@ -167,7 +167,7 @@ void cnpxInitInternal(cnpx_table *table) {
 
 /* CNCL 1.25, which has neither f64 nor a mean. */
 typedef struct { char data[ID_SIZE]; uint64_t hash; } clique;
-enum { HASH = 0x5eed };
+enum { HASH = 0x5eed, ASYNC_IN_PROGRESS = 6 };
 
 static int cncl(verb v, const void *from, void *to, size_t count, int type, int op, int peer, void *c, void *q) {
   const element e = type == 0x10 ? F16 : type == 0x11 ? BF16 : type == 0x12 ? F32 : type == 0x22 ? I32 : type == 0x23 ? I64 : type == 0x30 ? U8
@@ -178,8 +178,8 @@ static int cncl(verb v, const void *from, void *to, size_t count, int type, int 
 const char *cnclGetErrorStr(int code) { return status_names[code]; }
 int cnclGetCliqueId(clique *id) { return new_id(id->data), id->hash = HASH, 0; }
 int cnclFreeComm(void *c) { return close_communicator(c); }
-int cnclAbortComm(void *c) { return close_communicator(c); }
-int cnclGetCommAsyncError(void *c) { return check_any(c, COMMUNICATOR); }
+int cnclAbortComm(void *c) { return abort_communicator(c); }
+int cnclGetCommAsyncError(void *c) { return query_communicator(c) == NOT_READY ? ASYNC_IN_PROGRESS : check_any(c, COMMUNICATOR); }
 int cnclGroupStart(void) { return begin_group(); }
 int cnclGroupEnd(void) { return end_group(); }
 int cnclAllReduce(const void *from, void *to, size_t n, int type, int op, void *c, void *q) { return cncl(ALL_REDUCE, from, to, n, type, op, 0, c, q); }
@@ -193,5 +193,5 @@ int cnclRecv(void *to, size_t n, int type, int peer, void *c, void *q) { return 
 int cnclInitComms(void **c, int count, const int *devices, const int *ranks, int size, const clique *id) {
   int device;
   TRY(current_device(&device));
-  return count != 1 || *devices != device || id->hash != HASH ? BAD_VALUE : connect_rank(c, id->data, *ranks, size);
+  return count != 1 || *devices != device || id->hash != HASH ? BAD_VALUE : connect_rank(c, id->data, *ranks, size, 1);
 }

@@ -1,0 +1,109 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/accel/accel/internal/dist/rankenv"
+)
+
+// Torchrun keeps its store when it restarts a job, and its agents do not agree on how often they have. So rank 0 draws
+// a name for each meeting, which is a part of its keys, and sets this one to it.
+func latestKey(size int) string { return fmt.Sprintf("/accel/%d/meeting", size) }
+
+func key(meeting, what string, rank int) string {
+	return fmt.Sprintf("/accel/%s/%s/%d", meeting, what, rank)
+}
+
+// Meet has every rank make an offer, and returns on each what rank 0 decides from them all. It waits for the other
+// ranks until ctx ends. Unless the launcher serves the store, rank 0 does, and only until it returns.
+func Meet(ctx context.Context, p rankenv.Place, offer string, decide func(offers []string) string) (verdict string, err error) {
+	address := p.Store
+	serves := p.Rank == 0 && !p.LauncherServesStore
+	if serves {
+		listener, err := listen(ctx, p.Store)
+		if err != nil {
+			return "", fmt.Errorf("rank 0 cannot serve the store; choose another MASTER_PORT: %w", err)
+		}
+		defer serve(listener)()
+		address = listener.Addr().String()
+	}
+	c, err := dial(ctx, address)
+	if err != nil {
+		return "", err
+	}
+	defer c.close()
+	defer context.AfterFunc(ctx, c.close)()
+
+	if p.Rank == 0 {
+		verdict, err = c.lead(ctx, p, offer, decide)
+	} else {
+		verdict, err = c.follow(ctx, p, offer)
+	}
+	if err != nil {
+		return "", fmt.Errorf("at the store on %s: %w", p.Store, err)
+	}
+	return verdict, nil
+}
+
+// cause prefers the end of ctx, which closes the connection, to the error that this gives.
+func cause(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+func (c *client) lead(ctx context.Context, p rankenv.Place, offer string, decide func([]string) string) (string, error) {
+	meeting := rand.Text()
+	c.set(latestKey(p.Size), meeting)
+	others, err := c.gather(ctx, meeting, "offer", p.Size)
+	if err != nil {
+		return "", err
+	}
+	verdict := decide(append([]string{offer}, others...))
+	c.set(key(meeting, "verdict", 0), verdict)
+	_, err = c.gather(ctx, meeting, "heard", p.Size) // the store may go when this rank does
+	return verdict, err
+}
+
+// gather returns a value of each rank's but the first.
+func (c *client) gather(ctx context.Context, meeting, what string, size int) (values []string, err error) {
+	for rank := 1; rank < size; rank++ {
+		value, err := c.await(ctx, key(meeting, what, rank))
+		if err != nil {
+			return nil, fmt.Errorf("waiting for rank %d: %w", rank, cause(ctx, err))
+		}
+		values = append(values, value)
+	}
+	return values, nil
+}
+
+// follow offers at each meeting that it finds, until one is decided. That cannot be an old one: either an earlier
+// process of this rank has taken its seat there, or it was never decided and its rank 0 is gone.
+func (c *client) follow(ctx context.Context, p rankenv.Place, offer string) (string, error) {
+	var meeting string
+	var seated bool
+	err := poll(ctx, func() bool {
+		if !c.has(latestKey(p.Size)) {
+			return c.err != nil
+		}
+		if latest := c.get(latestKey(p.Size)); latest != meeting {
+			meeting = latest
+			if seated = c.increment(key(meeting, "seat", p.Rank)) == 1; seated {
+				c.set(key(meeting, "offer", p.Rank), offer)
+			}
+		}
+		return seated && c.has(key(meeting, "verdict", 0)) || c.err != nil
+	})
+	if err != nil {
+		return "", fmt.Errorf("waiting for rank 0, which waits for the others: %w", err)
+	}
+	verdict := c.get(key(meeting, "verdict", 0))
+	c.set(key(meeting, "heard", p.Rank), "")
+	if c.err != nil {
+		return "", fmt.Errorf("waiting for rank 0: %w", cause(ctx, c.err))
+	}
+	return verdict, nil
+}
