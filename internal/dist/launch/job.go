@@ -11,11 +11,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/accel/accel/internal/device/visible"
 	"github.com/accel/accel/internal/dist/rankenv"
 )
 
@@ -36,14 +36,19 @@ type Job struct {
 	ID       string
 	Nodes    []node
 	Masks    []map[string]string // by node; nil for a backend that cannot hide devices
+	Narrow   *visible.Backend    // in place of Masks, where each supervisor narrows the masks that it inherits
 	Common   map[string]string   // variables of every rank
 	Command  []string
 	Dir      string
 	Launcher rankenv.Launcher // "" if the supervisors are started directly
 
-	Prefix  bool
-	LogStem string // of the ranks' files, or ""
-	Grace   time.Duration
+	Prefix    bool
+	LogStem   string // of the ranks' files, or ""
+	Grace     time.Duration
+	Heartbeat time.Duration // its period, or 0 for a job on this machine alone
+
+	overSlurm  bool   // the machines belong to a Slurm job, which hands out their devices
+	allocation []node // all of that job's, if the machines were chosen from them
 }
 
 // Rank is one process of a job.
@@ -54,10 +59,8 @@ type Rank struct {
 	Env       map[string]string `json:"env"`
 }
 
-// forwarded are the prefixes of the variables that go to every machine, beside the accelerator's.
-var forwarded = []string{"MLFLOW", "PYTHON", "MV2", "UCX"}
-
-// NewJob contacts no host. It asks a driver only which backend to use, and for the slots if nothing else gives them.
+// NewJob contacts none of the job's hosts. It asks a driver which backend to use, and a driver or Slurm's controller for
+// the slots if nothing else gives them.
 func NewJob(o Options, command []string, notify func(string)) (*Job, error) {
 	if err := o.check(); err != nil {
 		return nil, err
@@ -67,10 +70,11 @@ func NewJob(o Options, command []string, notify func(string)) (*Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	j := &Job{ID: rand.Text(), Command: command, Common: map[string]string{}, Prefix: o.Prefix, Grace: o.Grace}
-	if j.Nodes, err = o.nodes(a, notify); err != nil {
+	j := &Job{ID: rand.Text(), Command: command, Common: forwardedVariables(a), Prefix: o.Prefix, Grace: o.Grace}
+	if j.Nodes, j.allocation, err = o.nodes(a, notify); err != nil {
 		return nil, err
 	}
+	j.overSlurm = j.allocation != nil || inSlurmJob() && !j.isLocal()
 	if j.Dir, err = os.Getwd(); err != nil {
 		return nil, err
 	}
@@ -78,12 +82,6 @@ func NewJob(o Options, command []string, notify func(string)) (*Job, error) {
 		j.LogStem = o.LogDir + string(os.PathSeparator) + time.Now().Format("20060102150405")
 	}
 
-	traits := a.Traits()
-	for name, value := range variables(os.Environ()) {
-		if slices.ContainsFunc(slices.Concat(forwarded, traits.ExportEnvPrefixes), func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-			j.Common[name] = value
-		}
-	}
 	if strings.TrimSpace(o.Backend) != "" {
 		j.Common["ACCEL_BACKEND"] = a.Name()
 	}
@@ -96,27 +94,26 @@ func NewJob(o Options, command []string, notify func(string)) (*Job, error) {
 	j.Common["WORLD_SIZE"] = strconv.Itoa(j.size())
 	j.Common["CROSS_SIZE"] = strconv.Itoa(len(j.Nodes))
 
-	var inherited []string // an outer mask must reach the other machines too
-	for _, mask := range masksOf(a) {
-		inherited = append(inherited, mask.Variable+"="+mask.Value)
-	}
-	for i := 0; i < len(j.Nodes) && len(traits.VisibleDevicesEnvs) > 0; i++ {
-		narrowed, err := a.WithVisibleDevices(inherited, j.Nodes[i].Slots...)
-		if err != nil {
-			return nil, fmt.Errorf("the slots of %s: %w", j.Nodes[i].Host, err)
-		}
-		j.Masks = append(j.Masks, variables(narrowed))
-	}
-	return j, nil
+	return j, j.planMasks(maskingOf(a))
 }
 
-func variables(environment []string) map[string]string {
-	all := map[string]string{}
-	for _, entry := range environment {
-		name, value, _ := strings.Cut(entry, "=")
-		all[name] = value
+// planMasks narrows this machine's masks for every machine, unless Slurm gives each its own.
+func (j *Job) planMasks(b visible.Backend) error {
+	if len(b.Variables) == 0 {
+		return nil
 	}
-	return all
+	if j.overSlurm {
+		j.Narrow = &b
+		return nil
+	}
+	for _, n := range j.Nodes {
+		masks, err := narrowedMasks(b, n)
+		if err != nil {
+			return err
+		}
+		j.Masks = append(j.Masks, masks)
+	}
+	return nil
 }
 
 func (j *Job) size() (size int) {
@@ -135,16 +132,21 @@ func (j *Job) Ranks() []Rank {
 	return ranks
 }
 
-func (j *Job) rank(rank int) Rank {
-	at, local := 0, rank
-	for ; local >= len(j.Nodes[at].Slots); at++ {
+// place returns the index of a rank's node, and its local rank there.
+func (j *Job) place(rank int) (at, local int) {
+	for local = rank; local >= len(j.Nodes[at].Slots); at++ {
 		local -= len(j.Nodes[at].Slots)
 	}
+	return at, local
+}
+
+func (j *Job) rank(rank int) Rank {
+	at, local := j.place(rank)
 	n, env := j.Nodes[at], maps.Clone(j.Common)
 	delete(env, rankenv.DeviceVariable)
 	if j.Masks != nil {
 		maps.Copy(env, j.Masks[at])
-	} else if n.Slots[local] != local {
+	} else if j.Narrow == nil && n.Slots[local] != local {
 		env[rankenv.DeviceVariable] = strconv.Itoa(n.Slots[local])
 	}
 	for name, number := range map[string]int{"RANK": rank, "LOCAL_RANK": local, "LOCAL_SIZE": len(n.Slots), "CROSS_RANK": at} {

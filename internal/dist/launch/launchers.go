@@ -19,14 +19,21 @@ var Launchers = []string{"auto", "openmpi", "mpich", "slurm", "local"}
 
 // starter is a program that starts ranks. The zero value is none: this process starts them.
 type starter struct {
-	kind rankenv.Launcher
-	path string
+	kind   rankenv.Launcher
+	path   string
+	home   string // where the MPI that the ranks should load is installed, or ""
+	plugin string // of srun's for MPI, or "" for its default
+}
+
+func shortHostname() string {
+	own, _ := os.Hostname() // with none, srun says that it knows no such host
+	short, _, _ := strings.Cut(own, ".")
+	return short
 }
 
 func (j *Job) isLocal() bool {
 	own, _ := os.Hostname() // with none, only the other names count
-	short, _, _ := strings.Cut(own, ".")
-	return len(j.Nodes) == 1 && j.Nodes[0].User == "" && slices.Contains([]string{"localhost", "127.0.0.1", "::1", own, short}, j.Nodes[0].Host)
+	return len(j.Nodes) == 1 && j.Nodes[0].User == "" && slices.Contains([]string{"localhost", "127.0.0.1", "::1", own, shortHostname()}, j.Nodes[0].Host)
 }
 
 func (j *Job) chooseStarter(ctx context.Context, name string) (starter, error) {
@@ -36,14 +43,13 @@ func (j *Job) chooseStarter(ctx context.Context, name string) (starter, error) {
 		name = string(rankenv.MPICH)
 	case !slices.Contains(Launchers, name):
 		return starter{}, fmt.Errorf("--launcher is %q, and must be one of %s", name, strings.Join(Launchers, ", "))
-	case name == "auto" && os.Getenv("SLURM_JOB_ID") != "" && !j.isLocal():
+	case name == "auto" && j.overSlurm:
 		name = string(rankenv.Slurm)
 	}
 	var found starter
 	switch {
 	case name == string(rankenv.Slurm):
-		path, err := exec.LookPath("srun")
-		return starter{rankenv.Slurm, path}, err
+		return findSrun(ctx)
 	case name != "local" && (name != "auto" || j.size() > 1 || !j.isLocal()):
 		found = findMPI(ctx, name)
 	}
@@ -66,15 +72,12 @@ func findMPI(ctx context.Context, wanted string) starter {
 		version, _ := exec.CommandContext(ctx, path, "--version").CombinedOutput() // one that fails is of neither
 		for kind, marks := range map[rankenv.Launcher][]string{rankenv.OpenMPI: {"Open MPI", "OpenRTE"}, rankenv.MPICH: {"HYDRA", "Intel(R) MPI"}} {
 			if (wanted == "auto" || wanted == string(kind)) && slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(string(version), mark) }) {
-				return starter{kind, path}
+				return starter{kind: kind, path: path, home: filepath.Dir(filepath.Dir(path))}
 			}
 		}
 	}
 	return starter{}
 }
-
-// home returns where the starter's MPI is installed.
-func (s starter) home() string { return filepath.Dir(filepath.Dir(s.path)) }
 
 // command returns the starter's arguments before the program, and variables to set unless the user has.
 func (s starter) command(j *Job, folder string) (args []string, defaults map[string]string, err error) {
@@ -82,7 +85,7 @@ func (s starter) command(j *Job, folder string) (args []string, defaults map[str
 	for _, n := range j.Nodes {
 		switch {
 		case s.kind == rankenv.Slurm:
-			hosts.WriteString(strings.Repeat(n.Host+"\n", len(n.Slots)))
+			hosts.WriteString(strings.Repeat(slurmName(n.Host)+"\n", len(n.Slots)))
 		case s.kind == rankenv.OpenMPI:
 			fmt.Fprintf(&hosts, "%s slots=%d\n", strings.TrimPrefix(n.User+"@"+n.Host, "@"), len(n.Slots))
 		case n.User != "":
@@ -98,7 +101,7 @@ func (s starter) command(j *Job, folder string) (args []string, defaults map[str
 	// Nothing is bound to a core, since a rank has many threads. On one machine nothing leaves loopback.
 	switch local := j.isLocal(); {
 	case s.kind == rankenv.Slurm:
-		return []string{"--ntasks", size, "--nodelist", hostfile, "--distribution=arbitrary", "--cpu-bind=none", "--kill-on-bad-exit=1", "--export=ALL"}, nil, err
+		return s.srunArguments(j, hostfile), map[string]string{"SLURM_OVERLAP": "1"}, err // this process may be in a step itself
 	case s.kind == rankenv.OpenMPI:
 		args = []string{"--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--map-by", "slot", "-np", size, "-x", jobVariable}
 		if !local {
@@ -109,6 +112,8 @@ func (s starter) command(j *Job, folder string) (args []string, defaults map[str
 		}, err
 	case local:
 		return []string{"-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1", "-n", size}, map[string]string{"UCX_TLS": "self,sm"}, err
+	case j.overSlurm: // Hydra would pass on every variable, and so this machine's mask
+		return []string{"-f", hostfile, "-n", size, "-genvlist", jobVariable}, nil, err
 	}
 	return []string{"-f", hostfile, "-n", size}, nil, err
 }

@@ -31,9 +31,7 @@ func (o *Options) check() error {
 	return nil
 }
 
-func masksOf(a *accel.Accelerator) []visible.Mask {
-	return visible.Backend{Name: a.Name(), Variables: a.Traits().VisibleDevicesEnvs}.Masks(os.Environ())
-}
+func masksOf(a *accel.Accelerator) []visible.Mask { return maskingOf(a).Masks(os.Environ()) }
 
 // accelerator returns the one whose devices the slots are. If detection finds only the CPU, a vendor's mask that
 // lets something through says which the job's machines have.
@@ -77,16 +75,23 @@ func (o *Options) localSlots(a *accel.Accelerator) (int, error) {
 	return a.DeviceCount(), a.Unavailable()
 }
 
-// nodes returns the machines and slots that the options choose.
-func (o *Options) nodes(a *accel.Accelerator, notify func(string)) (nodes []node, err error) {
+// nodes returns the machines and slots that the options choose. If they are chosen from a Slurm job's, and not only from
+// localhost, it returns all of those too.
+func (o *Options) nodes(a *accel.Accelerator, notify func(string)) (nodes, allocation []node, err error) {
 	hostfile := o.Hostfile
 	if _, err := os.Stat(defaultHostfile); err == nil && hostfile == "" {
 		hostfile = defaultHostfile
 		notify("the hosts are those of " + hostfile)
 	}
-	if hostfile != "" {
+	switch {
+	case hostfile != "":
 		nodes, err = readHostfile(hostfile, notify)
-	} else {
+	case o.takesSlurmJob(notify):
+		nodes, err = o.slurmNodes(a)
+		if err == nil && nodes[0].Host != "localhost" {
+			allocation = slices.Clone(nodes)
+		}
+	default:
 		var slots int
 		slots, err = o.localSlots(a)
 		nodes = []node{{Host: "localhost", Slots: firstSlots(slots)}}
@@ -99,9 +104,10 @@ func (o *Options) nodes(a *accel.Accelerator, notify func(string)) (nodes []node
 		nodes, err = filter(nodes, "--exclude", o.Exclude, false)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return o.firstOf(nodes)
+	nodes, err = o.firstOf(nodes)
+	return nodes, allocation, err
 }
 
 // firstOf applies the three counts.

@@ -40,6 +40,8 @@ func (j *Job) Run(ctx context.Context, launcher string) error {
 		if _, err := exec.LookPath(j.Command[0]); err != nil {
 			return err
 		}
+	} else {
+		j.Heartbeat = heartbeatPeriod()
 	}
 	folder, err := os.MkdirTemp("", "accel-launch")
 	if err != nil {
@@ -60,13 +62,21 @@ func (j *Job) Run(ctx context.Context, launcher string) error {
 		default:
 		}
 	}
+	supervisors := &monitor{job: j, missed: map[int]int{}}
+	if j.Heartbeat > 0 {
+		defer every(j.Heartbeat, func() {
+			if f := supervisors.tick(); f != nil {
+				fail(f)
+			}
+		})()
+	}
 	var late lateKill
 	for _, cmd := range commands {
 		cmd.Stdout = os.Stdout
 		cmd.Stderr = &lines{each: func(line []byte) {
 			text, note, isNote := bytes.Cut(line, mark)
 			_, _ = os.Stderr.Write(text) // there is nowhere to tell of that
-			if isNote {
+			if isNote && !supervisors.hear(note) {
 				status, reason, _ := bytes.Cut(bytes.TrimSpace(note), []byte(" "))
 				f := &Failure{Status: 1, Reason: string(reason)}
 				_, _ = fmt.Sscan(string(status), &f.Status)
@@ -116,8 +126,8 @@ func (j *Job) commands(s starter, folder string) (commands []*exec.Cmd, err erro
 		return nil, err
 	}
 	j.Launcher = s.kind
-	if s.kind == rankenv.OpenMPI || s.kind == rankenv.MPICH {
-		j.Common[rankenv.HomeVariable] = s.home()
+	if s.home != "" {
+		j.Common[rankenv.HomeVariable] = s.home
 	}
 	encoded, err := j.encode()
 	if err != nil {
@@ -125,7 +135,7 @@ func (j *Job) commands(s starter, folder string) (commands []*exec.Cmd, err erro
 	}
 	command := func(env map[string]string, args ...string) {
 		cmd := exec.Command(args[0], args[1:]...)
-		cmd.Env = append(append(entries(env), os.Environ()...), jobVariable+"="+encoded) // the last of a name counts
+		cmd.Env = append(append(entries(env), s.environment()...), jobVariable+"="+encoded) // the last of a name counts
 		commands = append(commands, cmd)
 	}
 	if s.path == "" {
@@ -137,13 +147,6 @@ func (j *Job) commands(s starter, folder string) (commands []*exec.Cmd, err erro
 	args, defaults, err := s.command(j, folder)
 	command(defaults, append(append([]string{s.path}, args...), self, SupervisorCommand)...)
 	return commands, err
-}
-
-func entries(env map[string]string) (list []string) {
-	for name, value := range env {
-		list = append(list, name+"="+value)
-	}
-	return list
 }
 
 // runAll waits until the commands have ended, one has failed, or a signal comes, and then ends all that descends from

@@ -31,6 +31,15 @@ func Supervise() int {
 		fmt.Fprintln(os.Stderr, "accel:", err)
 		return 1
 	}
+	daemon := os.Getppid()
+	status, signalled := j.supervise()
+	if status != 0 && !signalled && j.Heartbeat > 0 && j.Launcher == rankenv.OpenMPI {
+		j.stopCutOffDaemon(daemon)
+	}
+	return status
+}
+
+func (j *Job) supervise() (status int, signalled bool) {
 	who, failures := "a rank", make(chan *Failure, 1)
 	note := func(f *Failure) string { return fmt.Sprintf("%s %d %s %s", j.ID, f.Status, who, f.Reason) }
 	tell := func(_ *exec.Cmd, f *Failure) {
@@ -42,6 +51,7 @@ func Supervise() int {
 	}
 	// A signal is told before the failures that it causes, but after one for which a launcher sent it.
 	tellSignal := func(f *Failure) {
+		signalled = true
 		if j.size() > 1 {
 			time.Sleep(min(killedHeadStart, j.Grace) / 2)
 		}
@@ -56,18 +66,19 @@ func Supervise() int {
 	}
 	if err != nil {
 		tell(nil, &Failure{1, "did not start: " + err.Error()})
-		return 1
+		return 1, false
 	}
+	defer j.beat(r.Rank)()
 	dismiss := leaveWitness(note(&Failure{killedStatus, "had its supervisor killed"}))
 	defer dismiss()
 	if f := runAll([]*exec.Cmd{cmd}, j.Grace, failures, tell, tellSignal); f != nil {
-		return f.Status
+		return f.Status, signalled
 	}
 	if output, ok := cmd.Stdout.(*lines); ok && output.lost != nil {
 		tell(nil, &Failure{1, "lost its output: " + output.lost.Error()})
-		return 1
+		return 1, false
 	}
-	return 0
+	return 0, false
 }
 
 func (j *Job) ownRank() (Rank, error) {
@@ -89,8 +100,11 @@ func (j *Job) command(r Rank) (*exec.Cmd, error) {
 	if err := os.Chdir(j.Dir); err != nil {
 		return nil, err
 	}
+	if err := j.localise(r); err != nil {
+		return nil, err
+	}
 	// Ranks share the machine's cores.
-	if local, _ := strconv.Atoi(r.Env["LOCAL_SIZE"]); local > 1 && os.Getenv("GOMAXPROCS") == "" && j.Launcher != rankenv.Slurm {
+	if local, _ := strconv.Atoi(r.Env["LOCAL_SIZE"]); local > 1 && os.Getenv("GOMAXPROCS") == "" {
 		r.Env["GOMAXPROCS"] = strconv.Itoa(max(runtime.GOMAXPROCS(0)/local, 1))
 	}
 	for _, name := range []string{jobVariable, rankVariable, rankenv.DeviceVariable} {
