@@ -40,7 +40,9 @@ func (m *machine) commands(t *testing.T) {
 	m.run(t, m.checkout, "cp ../project/memory.pickle . && accel mem pprof memory.pickle -o device.pprof")
 	commands := slices.DeleteFunc(spans(), func(s string) bool { return !isCommand.MatchString(s) })
 	scripts := blocks("sh")
-	delete(scripts, "README.md 2") // the installation
+	delete(scripts, "README.md 2")      // the installation
+	delete(scripts, "collectives.md 1") // internal/testing/cluster runs these two
+	delete(scripts, "collectives.md 2")
 	for _, name := range slices.Sorted(maps.Keys(scripts)) {
 		if strings.HasPrefix(scripts[name], "cd ") {
 			t.Run(name, func(t *testing.T) { m.run(t, m.checkout, scripts[name]) })
