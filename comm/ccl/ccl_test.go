@@ -31,13 +31,14 @@ func join(t *testing.T, a *accel.Accelerator, timeout time.Duration) []*comm.Gro
 func TestConformanceOnTheStandIns(t *testing.T) {
 	for vendor, library := range map[string]string{"cuda": "nccl", "hip": "rccl", "mlu": "cncl"} {
 		t.Run(library, func(t *testing.T) {
-			a, _ := backendtest.OnStandIn(t, vendor)
+			a, d := backendtest.OnStandIn(t, vendor)
 			groups := join(t, a, time.Minute)
 			Equal(t, groups[0].Transport(), library, "the transport")
 			OK(t, errors.Join(commtest.EachRank(groups, func(g *comm.Group) error { return commtest.CountRanks(t.Context(), g) })...))
 			t.Run("suite", func(t *testing.T) {
 				Sweep(t, "it compiles kernels for every type")
 				OK(t, errors.Join(commtest.EachRank(groups, func(g *comm.Group) error { return commtest.Run(t.Context(), g, 50_000) })...))
+				Equal(t, d.Count("standin_unordered_calls"), 0, "the calls that started before an earlier one had ended")
 			})
 		})
 	}

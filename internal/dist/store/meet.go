@@ -4,6 +4,10 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
 
 	"github.com/accel/accel/internal/dist/rankenv"
 )
@@ -19,10 +23,14 @@ func key(meeting, what string, rank int) string {
 // Meet has every rank make an offer, and returns on each what rank 0 decides from them all. It waits for the other
 // ranks until ctx ends. Unless the launcher serves the store, rank 0 does, and only until it returns.
 func Meet(ctx context.Context, p rankenv.Place, offer string, decide func(offers []string) string) (verdict string, err error) {
+	host, port, err := splitAddress(p.Store)
+	if err != nil {
+		return "", err
+	}
 	address := p.Store
 	serves := p.Rank == 0 && !p.LauncherServesStore
 	if serves {
-		listener, err := listen(ctx, p.Store)
+		listener, err := listen(ctx, host, port)
 		if err != nil {
 			return "", fmt.Errorf("rank 0 cannot serve the store; choose another MASTER_PORT: %w", err)
 		}
@@ -45,6 +53,19 @@ func Meet(ctx context.Context, p rankenv.Place, offer string, decide func(offers
 		return "", fmt.Errorf("at the store on %s: %w", p.Store, err)
 	}
 	return verdict, nil
+}
+
+func splitAddress(address string) (host, port string, err error) {
+	if host, port, err = net.SplitHostPort(address); err != nil {
+		return "", "", fmt.Errorf("MASTER_ADDR and MASTER_PORT: %w", err)
+	}
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return "", "", fmt.Errorf("MASTER_PORT=%s must be from 1 to 65535", port)
+	}
+	if _, err := netip.ParseAddr(host); err != nil && strings.Contains(host, ":") {
+		return "", "", fmt.Errorf("MASTER_ADDR=%s must be a host with no port", host)
+	}
+	return host, port, nil
 }
 
 // cause prefers the end of ctx, which closes the connection, to the error that this gives.

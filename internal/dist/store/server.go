@@ -20,11 +20,7 @@ type server struct {
 
 // listen returns a listener for the store's address. Like PyTorch's it takes every interface, since the address may be
 // a name for the machine that only others can use, unless that address is loopback.
-func listen(ctx context.Context, address string) (net.Listener, error) {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, err
-	}
+func listen(ctx context.Context, host, port string) (net.Listener, error) {
 	if host != "localhost" && !net.ParseIP(host).IsLoopback() {
 		host = ""
 	}

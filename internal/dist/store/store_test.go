@@ -22,7 +22,7 @@ func joined(offers []string) string { return strings.Join(offers, "+") }
 
 // launchersStore returns the place of rank 0 in a job whose store outlives its ranks.
 func launchersStore(t *testing.T, size int) rankenv.Place {
-	listener := Must(listen(t.Context(), "127.0.0.1:0"))
+	listener := Must(listen(t.Context(), "127.0.0.1", "0"))
 	t.Cleanup(serve(listener))
 	return rankenv.Place{Size: size, Store: listener.Addr().String(), LauncherServesStore: true}
 }
@@ -56,7 +56,7 @@ func briefly(t *testing.T) context.Context {
 }
 
 func TestRank0ServesTheStoreOnlyWhileTheRanksMeet(t *testing.T) {
-	taken := Must(listen(t.Context(), "127.0.0.1:0"))
+	taken := Must(listen(t.Context(), "127.0.0.1", "0"))
 	p := rankenv.Place{Size: 5, Store: taken.Addr().String()}
 	Fails(t, ErrorOf(Meet(t.Context(), p, "", joined)), nil, "choose another MASTER_PORT")
 	OK(t, taken.Close())
@@ -82,7 +82,7 @@ func TestWhoIsMissingIsNamed(t *testing.T) {
 	p.Rank = 1
 	Fails(t, ErrorOf(c.follow(briefly(t), p, "")), context.DeadlineExceeded, "waiting for rank 0")
 
-	closed := Must(listen(t.Context(), "127.0.0.1:0"))
+	closed := Must(listen(t.Context(), "127.0.0.1", "0"))
 	OK(t, closed.Close())
 	p.Store = closed.Addr().String()
 	Fails(t, ErrorOf(Meet(briefly(t), p, "", joined)), context.DeadlineExceeded, "no store answers", p.Store)
@@ -104,5 +104,13 @@ func TestTheServerDropsWhatItDoesNotUnderstand(t *testing.T) {
 		greeting + "\x63\x00\x00\x00\x00\x00\x00\x00\x00": "query 99",
 	} {
 		Fails(t, new(server).converse(strings.NewReader(queries), io.Discard), nil, reason)
+	}
+}
+
+func TestABadAddressIsRefusedAtOnce(t *testing.T) {
+	for address, reason := range map[string]string{
+		"localhost:http": "MASTER_PORT=http", "localhost:0": "MASTER_PORT=0", "localhost:65536": "MASTER_PORT=65536", "[localhost:1]:2": "MASTER_ADDR=localhost:1",
+	} {
+		Fails(t, ErrorOf(Meet(briefly(t), rankenv.Place{Rank: 1, Size: 2, Store: address}, "", joined)), nil, reason)
 	}
 }
