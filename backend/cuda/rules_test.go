@@ -54,7 +54,7 @@ func TestNVRTCWithoutAnRPATH(t *testing.T) {
 	}
 	installed, folder := filepath.Join(standin.Package(t, "cuda"), "lib"), t.TempDir()
 	library := Must(os.ReadFile(filepath.Join(installed, "libnvrtc.so.13")))
-	copy(library[bytes.Index(library, []byte("$ORIGIN\x00")):], "/absent")
+	library = bytes.Replace(library, []byte("$ORIGIN\x00"), []byte("/absent\x00"), 1)
 	OK(t, os.WriteFile(filepath.Join(folder, "libnvrtc.so.13"), library, 0o600))
 	run := func(name string) {
 		child := Command(t, os.Args[0], "-test.run=^"+t.Name()+"$")

@@ -47,7 +47,7 @@ func TestConformanceOfASecondDeviceWithBuffers(t *testing.T) {
 	drivertest.Run(t, open(t, 1, "buffers"))
 }
 
-var allCases = flag.Bool("all-cases", false, "compare every case with PyTorch, which compiles for many minutes")
+var allCases = flag.Bool("all-cases", false, "compare every case with PyTorch, and run every case on rusticl, which compiles for many minutes")
 
 func TestOperationsAgreeWithPyTorch(t *testing.T) {
 	if !*allCases {

@@ -15,7 +15,7 @@ import (
 
 // ACCEL_TEST_INTEL_OPENCL names the prefix of conda-forge's intel-opencl-rt.
 func TestMain(m *testing.M) {
-	if prefix := os.Getenv("ACCEL_TEST_INTEL_OPENCL"); prefix != "" {
+	if prefix := os.Getenv("ACCEL_TEST_INTEL_OPENCL"); prefix != "" && !backendtest.HasChosenDriver() {
 		Must(0, os.Setenv("OCL_ICD_VENDORS", prefix+"/etc/OpenCL/vendors"))
 	}
 	os.Exit(m.Run())

@@ -43,7 +43,11 @@ func (t *trial) supportsAll(params []kernel.Param) bool {
 	return !slices.ContainsFunc(params, func(p kernel.Param) bool { return !t.dev.Supports(p.DType) })
 }
 
+// flushesSubnormals believes an OpenCL driver that says it may, since it may flush in some operations and not in others.
 func (t *trial) flushesSubnormals() (flushes bool) {
+	if t.dev.Properties().Extra["has_fp32_subnormals"] == "false" {
+		return true
+	}
 	t.do(func(s *tensor.Scope) {
 		x := tensor.Upload(s, []float32{0x1p-70})
 		flushes = must(tensor.Item[float32](t.ctx, t.s, s.Mul(x, x))) == 0

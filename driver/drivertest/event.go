@@ -1,6 +1,11 @@
 package drivertest
 
-import "github.com/accel/accel"
+import (
+	"errors"
+
+	"github.com/accel/accel"
+	"github.com/accel/accel/kernel"
+)
 
 var eventCases = []testCase{
 	{"event/unrecorded", func(t *trial) {
@@ -32,6 +37,9 @@ var eventCases = []testCase{
 			t.delay(t.s)
 		}
 		t.ok(end.Synchronize(t.ctx))
+		if errors.Is(errorOf(start.Elapsed(end)), errors.ErrUnsupported) && t.dev.Accelerator().Dialect() == kernel.OpenCLC {
+			t.skip("its OpenCL driver does not time events")
+		}
 		part := must(start.Elapsed(middle))
 		whole := must(start.Elapsed(end))
 		t.require(part > 0 && whole > part, "the first of two kernels took %v, and both %v", part, whole)

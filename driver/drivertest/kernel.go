@@ -39,6 +39,9 @@ var kernelCases = []testCase{
 	}},
 
 	{"kernel/atomics", func(t *trial) {
+		if limits := t.dev.Limits(); limits != (accel.Limits{}) && !limits.Atomics64 {
+			t.skip("the device lacks atomics of 64 bits")
+		}
 		const count = 20000
 		t.do(func(s *tensor.Scope) {
 			won := s.Empty(dtype.Bool, count)

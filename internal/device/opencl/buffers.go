@@ -11,14 +11,14 @@ import (
 type buffers struct{ *device }
 
 func (b buffers) alloc(size uintptr) (uintptr, error) {
-	return cl.createBuffer.create(b.context, memReadWrite, size, 0)
+	return cl.createBuffer.create(b.context, memReadWrite|b.sizeFlags(size), size, 0)
 }
 
 func (buffers) free(handle uintptr) error { return cl.releaseBuffer.quick(handle) }
 
 // pin maps a buffer in host memory for good. Drivers know such bytes when they are the host's side of a copy.
 func (b buffers) pin(size uintptr) (handle, host uintptr, err error) {
-	if handle, err = cl.createBuffer.create(b.context, memReadWrite|memOnHost, size, 0); err != nil {
+	if handle, err = cl.createBuffer.create(b.context, memReadWrite|memOnHost|b.sizeFlags(size), size, 0); err != nil {
 		return 0, 0, err
 	}
 	const blocking = 1

@@ -27,6 +27,7 @@ const (
 	deviceCacheSize         = 0x101E // CL_DEVICE_GLOBAL_MEM_CACHE_SIZE
 	deviceMemorySize        = 0x101F // CL_DEVICE_GLOBAL_MEM_SIZE
 	deviceLocalMemorySize   = 0x1023 // CL_DEVICE_LOCAL_MEM_SIZE
+	deviceTimerResolution   = 0x1025 // CL_DEVICE_PROFILING_TIMER_RESOLUTION
 	deviceLittleEndian      = 0x1026 // CL_DEVICE_ENDIAN_LITTLE
 	deviceAvailable         = 0x1027 // CL_DEVICE_AVAILABLE
 	deviceCompilerAvailable = 0x1028 // CL_DEVICE_COMPILER_AVAILABLE
@@ -50,6 +51,7 @@ const (
 	deviceSlices            = 0x4252 // CL_DEVICE_NUM_SLICES_INTEL
 	deviceSubSlicesPerSlice = 0x4253 // CL_DEVICE_NUM_SUB_SLICES_PER_SLICE_INTEL
 
+	subnormals       = 1 << 0 // CL_FP_DENORM
 	correctlyRounded = 1 << 7 // CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
 	svmCoarseGrain   = 1 << 0 // CL_DEVICE_SVM_COARSE_GRAIN_BUFFER
 

@@ -21,10 +21,12 @@ type device struct {
 	extra   map[string]string
 
 	total, maxAllocation int
+	restrictedSize       int // the largest allocation that needs no flag, or 0 if no flag allows more
 	alignment            int // of a sub-buffer, in bytes
 	items                int // the most in a group of an elementwise kernel
 	target               string
 	flags                []string // for generated kernels
+	options              string   // for every kernel
 
 	held atomic.Int64
 	loss launching.Loss
@@ -42,6 +44,7 @@ func open(c *Card, model string, extra map[string]string) (_ *device, err error)
 	if c.number(deviceFloatConfig)&correctlyRounded != 0 {
 		d.flags = append(d.flags, "-cl-fp32-correctly-rounded-divide-sqrt")
 	}
+	d.liftAllocationLimit()
 	properties, id := [...]uintptr{contextPlatform, c.platform, 0}, c.id
 	if d.context, err = cl.createContext.create(uintptr(unsafe.Pointer(&properties)), 1, uintptr(unsafe.Pointer(&id)), 0, 0); err != nil {
 		return nil, err
@@ -54,6 +57,7 @@ func open(c *Card, model string, extra map[string]string) (_ *device, err error)
 		return nil, err
 	}
 	extra["max_allocation"] = strconv.Itoa(d.maxAllocation)
+	extra["has_fp32_subnormals"] = strconv.FormatBool(c.number(deviceFloatConfig)&subnormals != 0)
 	return d, nil
 }
 

@@ -1,6 +1,9 @@
 package opencl
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"time"
 	"unsafe"
 
@@ -12,16 +15,37 @@ import (
 type event struct {
 	launching.Event
 	device *device
+	mark   *mark // of the latest recording
 }
 
 func (d *device) NewEvent(bool) (driver.Event, error) {
 	return &event{Event: launching.Event{Calls: d}, device: d}, nil
 }
 
-// replace takes over the OpenCL event of a new recording.
-func (e *event) replace(handle uintptr) {
+// replace takes over the OpenCL event of a queue's latest command.
+func (e *event) replace(q *queue, handle uintptr) {
 	_ = e.Close() // DestroyEvent cannot fail
-	e.Handle = handle
+	e.Handle, e.mark = handle, &mark{follows: q.follows}
+	q.follows = []*mark{e.mark}
+}
+
+func (e *event) Query() (bool, error) {
+	if e.mark.finished.Load() && e.device.loss.Err() == nil { // the loss of a device also ends the waits for it
+		return true, nil
+	}
+	finished, err := e.Event.Query()
+	if finished {
+		e.mark.finish()
+	}
+	return finished, err
+}
+
+func (e *event) Wait(ctx context.Context) error {
+	err := e.Event.Wait(ctx)
+	if err == nil {
+		e.mark.finish()
+	}
+	return err
 }
 
 func (d *device) DestroyEvent(event uintptr) error {
@@ -52,9 +76,16 @@ func (d *device) AwaitEvent(event uintptr) error {
 func (e *event) Since(start driver.Event) (time.Duration, error) {
 	var times [2]time.Duration
 	for i, handle := range []uintptr{start.(*event).Handle, e.Handle} {
+		// It has finished, so this only brings its status up to date.
+		if err := e.device.AwaitEvent(handle); err != nil {
+			return 0, err
+		}
 		if err := cl.getEventProfilingInfo.call(handle, eventEndTime, 8, uintptr(unsafe.Pointer(&times[i])), 0); err != nil {
 			return 0, err
 		}
+	}
+	if times[0] == times[1] && e.device.number(deviceTimerResolution) == 0 {
+		return 0, fmt.Errorf("the driver does not time its events: %w", errors.ErrUnsupported)
 	}
 	return times[1] - times[0], nil
 }

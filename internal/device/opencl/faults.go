@@ -20,7 +20,7 @@ func (q *queue) CopyAndRecord(dst, src driver.Span, arrival driver.Event) error 
 	if err := q.device.model.copy(q, placeOf(dst), placeOf(src), uintptr(src.Size), q.pass(0)); err != nil {
 		return err
 	}
-	arrival.(*event).replace(q.word)
+	arrival.(*event).replace(q, q.word)
 	return nil
 }
 

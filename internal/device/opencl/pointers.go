@@ -37,7 +37,7 @@ type svm struct {
 func newSVM(d *device) *svm { return &svm{pointers{cl.svmCopy, cl.svmFill, cl.setSVMArg}, d} }
 
 func (s *svm) alloc(size uintptr) (uintptr, error) {
-	if pointer := cl.svmAlloc.Quick(s.device.context, memReadWrite, size, 0); pointer != 0 {
+	if pointer := cl.svmAlloc.Quick(s.device.context, memReadWrite|s.device.sizeFlags(size), size, 0); pointer != 0 {
 		return pointer, nil
 	}
 	return 0, cl.svmAlloc.failure(statusNoDeviceMemory) // it gives no reason
@@ -80,14 +80,22 @@ func newUSM(d *device) *usm {
 	return u
 }
 
+// properties returns the list for an allocation of that size, or nil if it needs none.
+func (u *usm) properties(size uintptr) *[3]uintptr {
+	if flags := u.device.sizeFlags(size); flags != 0 {
+		return &[...]uintptr{memFlagsIntel, flags, 0}
+	}
+	return nil
+}
+
 func (u *usm) alloc(size uintptr) (uintptr, error) {
-	return u.onDevice.create(u.device.context, u.device.id, 0, size, 0)
+	return u.onDevice.create(u.device.context, u.device.id, uintptr(unsafe.Pointer(u.properties(size))), size, 0)
 }
 
 func (u *usm) free(pointer uintptr) error { return u.releasing.quick(u.device.context, pointer) }
 
 func (u *usm) pin(size uintptr) (handle, host uintptr, err error) {
-	host, err = u.onHost.create(u.device.context, 0, size, 0)
+	host, err = u.onHost.create(u.device.context, uintptr(unsafe.Pointer(u.properties(size))), size, 0)
 	return host, host, err
 }
 

@@ -33,7 +33,7 @@ func (d *device) itemsFor(k *kernel.Kernel) (int, error) {
 			items /= 2
 		}
 	}
-	if items*private > poclStack && text(&cl.getPlatformInfo, d.platform, platformName) == "Portable Computing Language" {
+	if items*private > poclStack && d.isPoCLs() {
 		return 0, fmt.Errorf("%w: the items of a group of %s have %s of arrays, and PoCL has room for %s; use smaller groups or arrays",
 			errors.ErrUnsupported, k, bytesize.Format(items*private), bytesize.Format(poclStack))
 	}

@@ -123,6 +123,9 @@ func (d *device) loadOrCompile(b *cache.Build, entry string) (object uintptr, er
 		object, err = d.fromBinary(b, binary, entry)
 		return err
 	}, func() ([]byte, error) {
+		if err := d.checkLinker(); err != nil {
+			return nil, err
+		}
 		defer dl.KeepSignals()()
 		source := dl.CString(b.Source)
 		program, err := cl.createProgramWithSource.create(d.context, 1, uintptr(unsafe.Pointer(&source)), 0)
@@ -151,8 +154,8 @@ func (d *device) fromBinary(b *cache.Build, binary []byte, entry string) (uintpt
 
 // build returns a kernel object, which keeps its program.
 func (d *device) build(program uintptr, b *cache.Build, entry string) (uintptr, error) {
-	id := d.id
-	err := cl.buildProgram.call(program, 1, uintptr(unsafe.Pointer(&id)), uintptr(unsafe.Pointer(dl.CString(strings.Join(b.Flags, " ")))), 0, 0)
+	id, options := d.id, strings.TrimSpace(d.options+" "+strings.Join(b.Flags, " "))
+	err := cl.buildProgram.call(program, 1, uintptr(unsafe.Pointer(&id)), uintptr(unsafe.Pointer(dl.CString(options))), 0, 0)
 	if err != nil {
 		return 0, errors.Join(&driver.CompileError{Kernel: b.Kernel, Log: text(&cl.getProgramBuildInfo, program, d.id, programBuildLog)}, err)
 	}

@@ -17,7 +17,8 @@ type queue struct {
 	handle uintptr
 	faults *launching.FaultLog
 
-	commands int // since the last event
+	commands int     // since the last event
+	follows  []*mark // its latest event, and those that it has waited for since
 
 	word          uintptr
 	global, local uintptr
@@ -132,7 +133,7 @@ func (q *queue) Record(target driver.Event) error {
 	if err := cl.marker.quick(q.handle, 0, 0, q.pass(0)); err != nil {
 		return err
 	}
-	target.(*event).replace(q.word)
+	target.(*event).replace(q, q.word)
 	q.commands = 0
 	return cl.flush.quick(q.handle)
 }
@@ -154,5 +155,9 @@ func (q *queue) Wait(awaited driver.Event) (err error) {
 			}()
 		}()
 	}
-	return cl.barrier.quick(q.handle, 1, q.pass(handle), 0)
+	if err := cl.barrier.quick(q.handle, 1, q.pass(handle), 0); err != nil {
+		return err
+	}
+	q.follows = append(q.follows, e.mark)
+	return nil
 }

@@ -21,7 +21,9 @@ func reduceHuge32(size float32, doublings, quarters uint32) (float32, uint32) {
 	first := float32(int32(high>>7))*0x1p-24 - 0.5
 	second := float32(int32(high&0x7f<<17|low>>15)) * 0x1p-48
 	third := float32(int32(low&0x7fff)) * 0x1p-63
-	return kernel.FMA(size, 0, timesPi(first, second, third, piHigh32, piMiddle32)), parity
+	r := timesPi(first, second, third, piHigh32, piMiddle32)
+	// Adding size times zero would do, but Mesa's compiler drops that.
+	return kernel.Select(size < kernel.Inf[float32](), r, kernel.Float32frombits(0x7fc00000)), parity
 }
 
 func reduceHuge64(size float64, doublings, quarters uint64) (float64, uint64) {
@@ -35,7 +37,8 @@ func reduceHuge64(size float64, doublings, quarters uint64) (float64, uint64) {
 	first := toFloat64(high>>11)*0x1p-52 - 0.5
 	second := toFloat64(high&0x7ff<<41|low>>23) * 0x1p-104
 	third := toFloat64(low&0x7fffff) * 0x1p-127
-	return kernel.FMA(size, 0, timesPi(first, second, third, piHigh64, piMiddle64)), parity
+	r := timesPi(first, second, third, piHigh64, piMiddle64)
+	return kernel.Select(size < kernel.Inf[float64](), r, kernel.Float64frombits(0x7ff8<<48)), parity
 }
 
 // toFloat64 converts an n below 2^52, for which AVX2 has no instruction.

@@ -191,6 +191,7 @@ func closingAGraphSparesACapture(t *testing.T, a *accel.Accelerator, d standin.D
 	}
 	old, s := Must(capture(dev.DefaultStream())), newStream(t, dev)
 	paused, closed := d.Count("standin_paused_captures"), d.Count("standin_closed_graphs")
+	frees := d.Count("standin_waiting_frees")
 	gate, resume := newGate(t, d)
 	d.Func("standin_hold_captures").Call(gate)
 	go func() {
@@ -203,6 +204,7 @@ func closingAGraphSparesACapture(t *testing.T, a *accel.Accelerator, d standin.D
 	g := Must(capture(s))
 	defer g.Close()
 	Near(t, dev.Fallbacks(), nil, 0, 0)
+	Equal(t, d.Count("standin_waiting_frees"), frees, "frees that wait for every stream")
 }
 
 // Statuses checks the kind of error that each of a vendor's statuses becomes, where nil is for none of accel's kinds.

@@ -69,10 +69,17 @@ status allocate(void *address, size_t size, int pinned) {
   return OK;
 }
 
+static _Atomic int waiting_frees;
+
+int standin_waiting_frees(void) { return waiting_frees; }
+
 status deallocate(uintptr_t address, int pinned) {
   int device;
   TRY(current_device(&device));
-  if (vendor.free_waits) drain(device);
+  if (vendor.free_waits) {
+    waiting_frees++;
+    drain(device);
+  }
   LOCKED;
   range **r = find(address, 0);
   REQUIRE(*r && (*r)->start == address && !(*r)->pages && (*r)->device == (pinned ? HOST : device), BAD_VALUE);
