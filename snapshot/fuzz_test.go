@@ -80,7 +80,7 @@ func useTools(t *testing.T, s *snapshot.Snapshot) {
 		checkReplay(t, &s.Devices[i])
 	}
 	OK(t, pprof.New(s).CheckValid())
-	OK(t, view.Write(io.Discard, "", s, view.Window{From: 1, To: math.MaxInt}))
+	OK(t, view.Write(io.Discard, s, view.Options{Window: view.Window{From: 1, To: math.MaxInt}}))
 }
 
 func checkSummary(t *testing.T, d *snapshot.Device, fromAccel bool) {

@@ -67,12 +67,17 @@ func addTopFlag(cmd *cobra.Command) func() int {
 	return func() int { return int(*top) }
 }
 
+func addCapacityFlag(cmd *cobra.Command) *sizeFlag {
+	capacity := new(sizeFlag)
+	cmd.Flags().Var(capacity, "capacity", "the device's size, which PyTorch's files lack, to tell other processes from true demand")
+	return capacity
+}
+
 func memSummaryCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "summary FILE", Short: "Show where the memory is, its peak, and why it ran out", Args: cobra.ExactArgs(1)}
 	asJSON := addJSONFlag(cmd)
 	top := addTopFlag(cmd)
-	var capacity sizeFlag
-	cmd.Flags().Var(&capacity, "capacity", "the device's size, which PyTorch's files lack, to tell other processes from true demand")
+	capacity := addCapacityFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, files []string) error {
 		s, err := readSnapshot(cmd, files[0])
 		if err != nil {
@@ -80,7 +85,7 @@ func memSummaryCommand() *cobra.Command {
 		}
 		var rows []report.Summary
 		for i := range s.Devices {
-			rows = append(rows, report.Summarize(&s.Devices[i], s.Backend != "", int64(capacity)))
+			rows = append(rows, report.Summarize(&s.Devices[i], s.Backend != "", int64(*capacity)))
 		}
 		return printDevices(cmd, *asJSON, rows, func(s *report.Summary, w io.Writer) { s.Print(w, top()) })
 	}

@@ -89,11 +89,13 @@ func memProfileCommand() *cobra.Command {
 
 func memViewCommand() *cobra.Command {
 	window := windowFlag(allEvents)
+	var capacity *sizeFlag
 	cmd := exportCommand("view FILE", "Write a page with the timeline, the segments and each block's stack", ".html",
 		func(events int) view.Window { return view.Window(window).Within(events) },
 		func(w io.Writer, title string, s *snapshot.Snapshot) error {
-			return view.Write(w, title, s, view.Window(window))
+			return view.Write(w, s, view.Options{Title: title, Window: view.Window(window), Capacity: int64(*capacity)})
 		})
+	capacity = addCapacityFlag(cmd)
 	cmd.Flags().Var(&window, "events", fmt.Sprintf("the events to show, such as 500:9000 or 500: (a page has the last %d of them)", view.MaxEvents))
 	return cmd
 }

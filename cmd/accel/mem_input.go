@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/accel/accel/internal/base/printable"
+	"github.com/accel/accel/internal/memtools/report"
 	"github.com/accel/accel/internal/memtools/trace"
 	"github.com/accel/accel/snapshot"
 )
@@ -42,9 +43,8 @@ func readSnapshot(cmd *cobra.Command, name string) (*snapshot.Snapshot, error) {
 		return nil, errors.New(printable.Line(fmt.Sprintf("%s: %v", name, err)))
 	}
 	s.Devices = slices.DeleteFunc(s.Devices, func(d snapshot.Device) bool { return len(d.Segments)+len(d.Events) == 0 })
-	if len(s.Unread) > 0 {
-		fmt.Fprintf(cmd.ErrOrStderr(), "accel: %s: its pinned host memory (%s) is left out; the figures are for devices alone\n",
-			printable.Line(name), strings.Join(s.Unread, ", "))
+	if note := report.UnreadNote(s); note != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "accel: %s: %s\n", printable.Line(name), note)
 	}
 	return s, nil
 }
@@ -53,7 +53,7 @@ func readSnapshot(cmd *cobra.Command, name string) (*snapshot.Snapshot, error) {
 func noteGaps(cmd *cobra.Command, s *snapshot.Snapshot) {
 	for i := range s.Devices {
 		if missing := trace.FindGaps(&s.Devices[i]).Names(); missing != nil {
-			fmt.Fprintf(cmd.ErrOrStderr(), "accel: the history of device %d is missing its %s events, as with skip_actions, so what rests on them is wrong\n",
+			fmt.Fprintf(cmd.ErrOrStderr(), "accel: the history of device %d is missing its %s events, as with skip_actions, so what rests on them is wrong or left out\n",
 				s.Devices[i].Index, strings.Join(missing, ", "))
 		}
 	}

@@ -93,7 +93,8 @@ func TestALongHistoryAddsUp(t *testing.T) {
 		}
 	}
 	figures(t, "view", file, "--events", "599000:600000", "-o", file+".html")
-	if size := Must(os.Stat(file + ".html")).Size(); size > 100<<10 {
-		t.Errorf("a page of 1,000 events has %d bytes", size)
+	_, data, _ := bytes.Cut(Must(os.ReadFile(file+".html")), []byte(`<script id="data"`))
+	if size := bytes.Index(data, []byte("</script>")); size < 1000 || size > 32<<10 {
+		t.Errorf("a page of 1,000 events has %d bytes of data", size)
 	}
 }

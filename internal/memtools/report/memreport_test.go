@@ -93,6 +93,7 @@ func TestTheSiteIsTheUsersOwnFrame(t *testing.T) {
 		"/usr/lib/python3.10/contextlib.py|inner /src/pytorch/torch/functional.py|einsum <ipython-input-3-ab>|mine":                                            "mine",
 		"/u/dist-packages/torch/x.py|f /u/dist-packages/vllm/loader.py|load /usr/lib/python3.10/runpy.py|run":                                                  "load",
 		"/go/pkg/mod/example.com/nn@v1.2.0/layer.go|nn.New /usr/lib/go/src/sync/once.go|sync.(*Once).Do /app/main.go|main.main":                                "main.main",
+		"/src/accel/tensor/scope.go|github.com/accel/accel/tensor.Do /app/main.go|main.run":                                                            "main.run",
 		unwinder + "??|torch::autograd::generated::MulBackward0::apply(x) ??|clone":                                                                            "MulBackward0::apply",
 	} {
 		stack := &snapshot.Stack{}
@@ -124,6 +125,32 @@ func TestDiffAndNamesThatAreNotPrintable(t *testing.T) {
 	if !strings.Contains(text.String(), `a\x1b[2J.py:2 f\n\u202e`) {
 		t.Errorf("%q", &text)
 	}
+}
+
+func TestPrivatePoolsAndBlocksThatArePendingAtThePeak(t *testing.T) {
+	stack := &snapshot.Stack{Frames: []*snapshot.Frame{{File: "model.py", Function: "f"}}}
+	s := Summarize(&snapshot.Device{
+		Segments: []snapshot.Segment{
+			{Address: 100, Size: 60, Blocks: []snapshot.Block{{Address: 100, Size: 60}}},
+			{Address: 200, Size: 50, Pool: snapshot.PoolID{0, 2}, Blocks: []snapshot.Block{
+				{Address: 200, Size: 20, State: snapshot.Allocated, Stack: stack}, {Address: 220, Size: 30},
+			}},
+		},
+		Events: []snapshot.Event{
+			{Action: snapshot.Alloc, Address: 100, Size: 60, Stack: stack}, {Action: snapshot.FreeRequested, Address: 100, Size: 60},
+			{Action: snapshot.Alloc, Address: 200, Size: 20, Stack: stack}, {Action: snapshot.FreeCompleted, Address: 100, Size: 60},
+		},
+	}, false, 0)
+	if want := []Holder{{PendingSite, 60, 1}, {Site{File: "model.py", Function: "f"}, 20, 1}}; !slices.Equal(s.PeakSites, want) {
+		t.Errorf("the peak is held by %v, want %v", s.PeakSites, want)
+	}
+	totals := Totals{Segments: 1, Reserved: 50, Allocated: 20, Requested: 20, Free: 30, Fragmented: 30, LargestFree: 30}
+	if want := []Pool{{snapshot.PoolID{0, 2}, totals}}; !slices.Equal(s.PrivatePools, want) {
+		t.Errorf("the pools are %v, want %v", s.PrivatePools, want)
+	}
+	var text strings.Builder
+	s.Print(&text, 10)
+	Contains(t, text.String(), "50 bytes reserved in a private pool", "30 bytes is free")
 }
 
 func TestSkippedActions(t *testing.T) {

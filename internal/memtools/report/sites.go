@@ -19,6 +19,9 @@ type Site struct {
 	Function string `json:"function"`
 }
 
+// PendingSite stands for the sites of blocks that have been freed, and that only a stream's unfinished work holds.
+var PendingSite = Site{Function: "(freed, but in use by a stream)"}
+
 // String names the site with the last two parts of its path. The text is the file's, unescaped.
 func (s Site) String() string {
 	switch {
@@ -40,11 +43,11 @@ type Holder struct {
 	Blocks int   `json:"blocks"`
 }
 
-// origin is whose code a frame is. A stack's site is its innermost frame of the highest origin.
-type origin uint8
+// Origin is whose code a frame is. A stack's site is its innermost frame of the highest origin.
+type Origin uint8
 
 const (
-	native    origin = iota // the unwinder, the allocator, the interpreter
+	native    Origin = iota // the unwinder, the allocator, the interpreter
 	backward                // a node of autograd, whose thread has no other frames that tell anything
 	framework               // PyTorch, accel, or the language's own library
 	library
@@ -60,13 +63,13 @@ var (
 	backwardNode  = regexp.MustCompile(`\w+Backward\d*::apply`)
 )
 
-func originOf(f *snapshot.Frame) origin {
+func originOf(f *snapshot.Frame) Origin {
 	switch path := slashed(f.File); {
 	case !scriptPath.MatchString(path) && backwardNode.MatchString(f.Function):
 		return backward
 	case !scriptPath.MatchString(path):
 		return native
-	case frameworkPath.MatchString(path):
+	case frameworkPath.MatchString(path) || isAccels(path, f.Function):
 		return framework
 	case libraryPath.MatchString(path):
 		return library
@@ -76,15 +79,22 @@ func originOf(f *snapshot.Frame) origin {
 	return own
 }
 
+// isAccels knows accel's code by its functions' names, since its files may be in a checkout or a folder of vendored code.
+func isAccels(path, function string) bool {
+	const module = "github.com/accel/accel"
+	inModule := strings.HasPrefix(function, module+".") || strings.HasPrefix(function, module+"/")
+	return inModule && !strings.HasPrefix(function, module+"/examples/") && !strings.HasSuffix(path, "_test.go")
+}
+
 // Sites finds the sites of stacks, looking at each stack and frame once.
 type Sites struct {
 	ofStack map[*snapshot.Stack]Site
-	origins map[*snapshot.Frame]origin
+	origins map[*snapshot.Frame]Origin
 }
 
 // NewSites returns an empty table.
 func NewSites() *Sites {
-	return &Sites{map[*snapshot.Stack]Site{nil: {}}, map[*snapshot.Frame]origin{}}
+	return &Sites{map[*snapshot.Stack]Site{nil: {}}, map[*snapshot.Frame]Origin{}}
 }
 
 // Of returns the innermost frame of the user's own code, or failing that of a library's.
@@ -95,12 +105,7 @@ func (s *Sites) Of(stack *snapshot.Stack) Site {
 	}
 	site, best := Site{Function: "(native code only)"}, native
 	for _, f := range stack.Frames {
-		o, known := s.origins[f]
-		if !known {
-			o = originOf(f)
-			s.origins[f] = o
-		}
-		switch {
+		switch o := s.Origin(f); {
 		case o <= best:
 		case o == backward:
 			site = Site{Function: backwardNode.FindString(f.Function)}
@@ -111,6 +116,16 @@ func (s *Sites) Of(stack *snapshot.Stack) Site {
 	}
 	s.ofStack[stack] = site
 	return site
+}
+
+// Origin returns whose code a frame is: 0 for native code, and more the nearer it is to the user's own.
+func (s *Sites) Origin(f *snapshot.Frame) Origin {
+	o, known := s.origins[f]
+	if !known {
+		o = originOf(f)
+		s.origins[f] = o
+	}
+	return o
 }
 
 // holders sums blocks by site.

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"github.com/accel/accel/internal/memtools/trace"
 	"github.com/accel/accel/snapshot"
@@ -20,6 +21,12 @@ type Totals struct {
 	LargestFree int64 `json:"largest_free_bytes"`
 }
 
+// Pool is the part of the totals that is in one private pool.
+type Pool struct {
+	ID snapshot.PoolID `json:"id"`
+	Totals
+}
+
 // Summary is what a snapshot says of one device.
 type Summary struct {
 	Device int `json:"device"`
@@ -27,6 +34,7 @@ type Summary struct {
 	Totals
 	Fragmentation float64  `json:"fragmentation"` // Fragmented over Reserved
 	Sites         []Holder `json:"sites"`
+	PrivatePools  []Pool   `json:"private_pools,omitempty"`
 
 	History string `json:"history"` // "off", "state" or "full"
 	Wrapped bool   `json:"history_wrapped"`
@@ -50,9 +58,9 @@ type Summary struct {
 const maxFailures = 100
 
 // measure adds up the segments, and the allocated blocks by site.
-func measure(d *snapshot.Device, sites *Sites) (t Totals, bySite holders) {
-	t.Segments, bySite = len(d.Segments), holders{}
-	for _, s := range d.Segments {
+func measure(segments []snapshot.Segment, sites *Sites) (t Totals, bySite holders) {
+	t.Segments, bySite = len(segments), holders{}
+	for _, s := range segments {
 		var free int64
 		for _, b := range s.Blocks {
 			switch b.State {
@@ -74,13 +82,29 @@ func measure(d *snapshot.Device, sites *Sites) (t Totals, bySite holders) {
 	return t, bySite
 }
 
+func privatePools(segments []snapshot.Segment, sites *Sites) (pools []Pool) {
+	byPool := map[snapshot.PoolID][]snapshot.Segment{}
+	for _, s := range segments {
+		if s.Pool != (snapshot.PoolID{}) {
+			byPool[s.Pool] = append(byPool[s.Pool], s)
+		}
+	}
+	for id, own := range byPool {
+		totals, _ := measure(own, sites)
+		pools = append(pools, Pool{id, totals})
+	}
+	slices.SortFunc(pools, func(a, b Pool) int { return slices.Compare(a.ID[:], b.ID[:]) })
+	return pools
+}
+
 // Summarize explains a device. A capacity above 0 stands in for the device's size, which PyTorch does not record.
 func Summarize(d *snapshot.Device, fromAccel bool, capacity int64) Summary {
 	sites := NewSites()
 	start := trace.Start(d)
-	totals, bySite := measure(d, sites)
+	totals, bySite := measure(d.Segments, sites)
 	s := Summary{Device: d.Index, Events: len(d.Events), Totals: totals, Sites: bySite.largestFirst(), OOMs: []Failure{}}
 	s.Fragmentation = float64(s.Fragmented) / float64(max(s.Reserved, 1))
+	s.PrivatePools = privatePools(d.Segments, sites)
 	s.gaps = trace.FindGaps(d)
 	s.Missing = s.gaps.Names()
 	s.judgeHistory(d, start, fromAccel)
@@ -118,12 +142,22 @@ func Summarize(d *snapshot.Device, fromAccel bool, capacity int64) Summary {
 	}
 	atPeak := holders{}
 	for _, b := range start.Live {
-		atPeak.add(sites.Of(b.Stack), b.Size, 1)
+		site := sites.Of(b.Stack)
+		if b.Pending {
+			site = PendingSite
+		}
+		atPeak.add(site, b.Size, 1)
 	}
 	s.PeakSites = atPeak.largestFirst()
 	s.dropUnfounded()
 	return s
 }
+
+// KnowsBlocks reports whether history tells what was in use at each event.
+func (s *Summary) KnowsBlocks() bool { return s.History == "full" && !s.gaps.InBlocks() }
+
+// KnowsSegments reports whether history tells what was reserved at each event.
+func (s *Summary) KnowsSegments() bool { return !s.gaps.InSegments() }
 
 // dropUnfounded replaces the figures that rest on missing events with what is known to have been reached.
 func (s *Summary) dropUnfounded() {
@@ -166,8 +200,8 @@ type Difference struct {
 // Diff compares two states of a device.
 func Diff(index int, before, after *snapshot.Device) Difference {
 	sites := NewSites()
-	a, lost := measure(before, sites)
-	b, changes := measure(after, sites)
+	a, lost := measure(before.Segments, sites)
+	b, changes := measure(after.Segments, sites)
 	for site, h := range lost {
 		changes.add(site, -h.Bytes, -h.Blocks)
 	}

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/accel/accel/internal/base/bytesize"
 	"github.com/accel/accel/internal/base/printable"
@@ -38,15 +37,11 @@ func (s *Summary) Print(w io.Writer, top int) {
 	}
 	fmt.Fprintf(w, "  free       %12s  in blocks of at most %s\n", size(s.Free), size(s.LargestFree))
 	fmt.Fprintf(w, "  fragmented %12s  %.1f%% of reserved: free, in segments that cannot be given back\n", size(s.Fragmented), 100*s.Fragmentation)
-	if note := s.historyNote(); note != "" {
+	for _, note := range s.Notes() {
 		fmt.Fprintf(w, "\n%s\n", note)
 	}
-	if s.History == "full" && !s.gaps.InBlocks() {
-		fmt.Fprintf(w, "\nThe peak is %s in use, %s.", size(s.PeakRequested), s.peakMoment())
-		if !s.gaps.InSegments() {
-			fmt.Fprintf(w, " At most %s was reserved.", size(s.PeakReserved))
-		}
-		fmt.Fprintln(w)
+	if s.KnowsBlocks() {
+		fmt.Fprintf(w, "\n%s\n", s.PeakText())
 		printHolders(w, s.PeakSites, top, size)
 	}
 	if s.History != "off" && len(s.Sites) > 0 {
@@ -54,38 +49,11 @@ func (s *Summary) Print(w io.Writer, top int) {
 		printHolders(w, s.Sites, top, size)
 	}
 	if s.OOMCount > shownFailures {
-		fmt.Fprintf(w, "\n%d requests failed. The last %d:\n", s.OOMCount, shownFailures)
+		fmt.Fprintf(w, "\n%s\n", s.FailuresText(shownFailures))
 	}
 	for _, f := range s.OOMs[max(len(s.OOMs)-shownFailures, 0):] {
-		fmt.Fprintf(w, "\nOut of memory at event %d, asking for %s with %s in use of %s reserved\n  at %s\n  Verdict: %s: %s.\n",
-			f.Event, size(f.Request), sizeIfKnown(f.InUse), sizeIfKnown(f.Reserved), printable.Line(f.Site.String()), f.Verdict, f.Reason)
+		fmt.Fprintf(w, "\n%s\n  at %s\n  %s\n", f.Headline(), printable.Line(f.Site.String()), f.VerdictText())
 	}
-}
-
-func (s *Summary) peakMoment() string {
-	if s.PeakEvent < 0 {
-		return "before the first event"
-	}
-	return fmt.Sprint("at event ", s.PeakEvent)
-}
-
-func (s *Summary) historyNote() string {
-	const how = "Set ACCEL_MEMORY_HISTORY=full, or call torch.cuda.memory._record_memory_history()."
-	switch {
-	case s.Missing != nil:
-		return fmt.Sprintf("History is missing its %s events, as with skip_actions, so the figures that need them are left out.", strings.Join(s.Missing, ", "))
-	case s.History == "off":
-		return "History was off, so there are no call sites and no peak. " + how
-	case s.History == "state":
-		return "History kept stacks but no trace of events, so there is no peak. " + how
-	case s.Dropped > 0:
-		return fmt.Sprintf("History has wrapped: %d older events are lost, and the true peak may be among them.", s.Dropped)
-	case s.Wrapped:
-		return "History has wrapped or was cleared: older events are lost, and the true peak may be among them."
-	case s.Earlier > 0:
-		return fmt.Sprintf("%s was already in use at the first event: history began late, or has wrapped.", size(s.Earlier))
-	}
-	return ""
 }
 
 func printHolders(w io.Writer, list []Holder, top int, format func(int64) string) {

@@ -8,13 +8,15 @@ import (
 	"github.com/accel/accel/snapshot"
 )
 
-// Block is an allocation that has not been freed.
+// Block is an allocation whose memory cannot be used again yet.
 type Block struct {
 	Size   int64 // as requested
 	Stream uint64
 	Pool   snapshot.PoolID
 	Stack  *snapshot.Stack
 	Event  int // that made it; -1 if it predates the history
+
+	Pending bool // it has been freed, but a stream still uses it
 }
 
 // BlockOf returns the block that an event is about.
@@ -38,14 +40,15 @@ type State struct {
 // Start returns the state before the first event, by undoing them all.
 func Start(d *snapshot.Device) *State {
 	s := &State{Live: map[uint64]Block{}, Free: snapshot.FreeRequested}
-	if slices.ContainsFunc(d.Events, func(e snapshot.Event) bool { return e.Action == snapshot.FreeCompleted }) {
+	if has(d, snapshot.FreeCompleted) {
 		s.Free = snapshot.FreeCompleted
 	}
+	freesWait := s.Free == snapshot.FreeCompleted && has(d, snapshot.FreeRequested)
 	for _, segment := range d.Segments {
 		s.Reserved += segment.Size
 		for _, b := range segment.Blocks {
 			if b.State != snapshot.Inactive {
-				s.Live[b.Address] = Block{cmp.Or(b.Requested, b.Size), segment.Stream, segment.Pool, b.Stack, -1}
+				s.Live[b.Address] = Block{cmp.Or(b.Requested, b.Size), segment.Stream, segment.Pool, b.Stack, -1, b.State == snapshot.PendingFree}
 			}
 		}
 	}
@@ -56,7 +59,10 @@ func Start(d *snapshot.Device) *State {
 		case s.Free:
 			b := BlockOf(e, -1)
 			b.Stack = nil // it may be the free's own
+			b.Pending = freesWait
 			s.Live[e.Address] = b
+		case snapshot.FreeRequested:
+			s.setPending(e.Address, false)
 		default:
 			s.Reserved -= Growth(e)
 		}
@@ -76,9 +82,22 @@ func (s *State) Apply(e *snapshot.Event, index int) {
 	case s.Free:
 		s.Requested -= s.Live[e.Address].Size
 		delete(s.Live, e.Address)
+	case snapshot.FreeRequested:
+		s.setPending(e.Address, true)
 	default:
 		s.Reserved += Growth(e)
 	}
+}
+
+func (s *State) setPending(address uint64, pending bool) {
+	if b, live := s.Live[address]; live {
+		b.Pending = pending
+		s.Live[address] = b
+	}
+}
+
+func has(d *snapshot.Device, action snapshot.Action) bool {
+	return slices.ContainsFunc(d.Events, func(e snapshot.Event) bool { return e.Action == action })
 }
 
 // Growth is what an event adds to the reserved bytes.

@@ -2,8 +2,6 @@ package view
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/accel/accel/internal/memtools/report"
@@ -11,107 +9,128 @@ import (
 	"github.com/accel/accel/snapshot"
 )
 
-// device is a history as lifetimes. Moment n is the state after n events of the window.
-type device struct {
-	Index  int `json:"index"`
-	Events int `json:"events"`
-	Peak   int `json:"peak"` // a moment, which may be outside the window
-	Window
-	Regions  []string         `json:"regions"` // their addresses, which a script's numbers could not hold
-	Blocks   columns          `json:"blocks"`
-	Reserved []int64          `json:"reserved"` // moment and bytes in turn, at each change
-	Segments columns          `json:"segments"` // with a negative size for memory that is given back
-	OOMs     []report.Failure `json:"ooms"`
+// block is an allocation, with the events that made it, freed it, and let its memory be used again.
+// An event before the history is -1, and one that has not happened is past the last.
+type block struct {
+	address           uint64
+	size              int64 // as requested
+	rounded           int64
+	stack             *snapshot.Stack
+	born, freed, died int
 }
 
-// columns holds runs of memory, each there from moment Born until before moment Died.
-type columns struct {
-	Born   []int   `json:"born"`
-	Died   []int   `json:"died"`
-	Region []int   `json:"region"`
-	Offset []int64 `json:"offset"`
-	Size   []int64 `json:"size"`
-	Stack  []int   `json:"stack"`
-
-	addresses []uint64
+// lives are the blocks and segments of some stretch of time.
+type lives struct {
+	blocks   []block
+	segments []trace.Segment
 }
 
-func newColumns() columns {
-	return columns{Born: []int{}, Died: []int{}, Region: []int{}, Offset: []int64{}, Size: []int64{}, Stack: []int{}}
-}
-
-func (c *columns) add(born, died int, address uint64, size int64, stack int) int {
-	c.Born = append(c.Born, born)
-	c.Died = append(c.Died, died)
-	c.Size = append(c.Size, size)
-	c.Stack = append(c.Stack, stack)
-	c.addresses = append(c.addresses, address)
-	return len(c.Born) - 1
-}
-
-func (d *data) device(from *snapshot.Device, summary *report.Summary, w Window) device {
-	out := device{Index: from.Index, Events: len(from.Events), Peak: summary.PeakEvent + 1 - w.From, Window: w, Blocks: newColumns(), Segments: newColumns(), OOMs: summary.OOMs}
-	state := trace.Start(from)
-	never := w.To - w.From + 1
-	rows := map[uint64]int{}
-	for i := range from.Events[:w.From] {
-		state.Apply(&from.Events[i], i)
+// lifetimes returns what there was during a window of the history, and what the snapshot itself has. The two are kept
+// apart because files exist whose last event leaves other blocks, or other sizes, than their segments list.
+func lifetimes(d *snapshot.Device, summary *report.Summary, w Window) (history, last lives) {
+	var unfreed map[uint64]block
+	if summary.KnowsBlocks() {
+		history.blocks, unfreed = followBlocks(d, w)
 	}
-	for _, address := range slices.Sorted(maps.Keys(state.Live)) {
-		rows[address] = out.Blocks.add(0, never, address, state.Live[address].Size, d.stack(state.Live[address].Stack))
+	if summary.KnowsBlocks() && summary.KnowsSegments() {
+		history.segments = trace.Segments(d)
 	}
-	out.Reserved = []int64{0, state.Reserved}
-	for i := range from.Events[w.From:w.To] {
-		e, moment := &from.Events[w.From+i], i+1
-		if row, live := rows[e.Address]; live && (e.Action == snapshot.Alloc || e.Action == state.Free) {
-			out.Blocks.Died[row] = moment
-			delete(rows, e.Address)
+	last = lastLives(d, unfreed, history.segments)
+
+	for _, b := range last.blocks { // only the snapshot tells how a block was really rounded
+		if known, ok := unfreed[b.address]; ok {
+			known.rounded = max(b.rounded, known.size)
+			unfreed[b.address] = known
+		}
+	}
+	for _, b := range unfreed {
+		if w.sees(b.born, b.died) {
+			history.blocks = append(history.blocks, b)
+		}
+	}
+	history.segments = slices.DeleteFunc(history.segments, func(s trace.Segment) bool { return !w.sees(s.Born, s.Died) })
+	return history, last
+}
+
+// blockUnit is what allocators round a request up to, unless they are set to round further.
+const blockUnit = 512
+
+// followBlocks returns the blocks that the window sees and the history ends, and by address all that it does not end.
+func followBlocks(d *snapshot.Device, w Window) (ended []block, live map[uint64]block) {
+	never := len(d.Events)
+	live = map[uint64]block{}
+	begin := func(address uint64, from trace.Block) {
+		rounded := (from.Size + blockUnit - 1) / blockUnit * blockUnit
+		b := block{address, from.Size, rounded, from.Stack, from.Event, never, never}
+		if from.Pending {
+			b.freed = -1
+		}
+		live[address] = b
+	}
+
+	start := trace.Start(d)
+	for address, b := range start.Live {
+		begin(address, b)
+	}
+	for i := range d.Events {
+		e := &d.Events[i]
+		switch b, isLive := live[e.Address]; {
+		case !isLive:
+		case e.Action == snapshot.Alloc || e.Action == start.Free:
+			b.died = i
+			if b.freed == never || b.freed >= 0 && b.freed == i-1 { // a free that completes at once has waited for no stream
+				b.freed = i
+			}
+			if w.sees(b.born, b.died) {
+				ended = append(ended, b)
+			}
+			delete(live, e.Address)
+		case e.Action == snapshot.FreeRequested:
+			b.freed = i
+			live[e.Address] = b
 		}
 		if e.Action == snapshot.Alloc {
-			rows[e.Address] = out.Blocks.add(moment, never, e.Address, e.Size, d.stack(e.Stack))
-		}
-		if growth := trace.Growth(e); growth != 0 {
-			out.Reserved = append(out.Reserved, int64(moment), out.Reserved[len(out.Reserved)-1]+growth)
+			begin(e.Address, trace.BlockOf(e, i))
 		}
 	}
-
-	// The segments at a moment are the last ones, with each later change undone.
-	for _, s := range from.Segments {
-		out.Segments.add(0, never, s.Address, s.Size, 0)
-	}
-	for i := range from.Events[w.From:] {
-		if e := &from.Events[w.From+i]; trace.Growth(e) != 0 {
-			out.Segments.add(0, i+1, e.Address, -trace.Growth(e), 0)
-		}
-	}
-	out.Regions = locate(&out.Blocks, &out.Segments)
-	return out
+	return ended, live
 }
 
-// locate joins runs that overlap into regions, and gives each run its place in one.
-func locate(tables ...*columns) (regions []string) {
-	type run struct {
-		table *columns
-		row   int
-	}
-	var runs []run
-	for _, c := range tables {
-		c.Region, c.Offset = make([]int, len(c.Size)), make([]int64, len(c.Size))
-		for row := range c.Size {
-			runs = append(runs, run{c, row})
+// lastLives returns the snapshot's own blocks and segments, with the events that history has for them.
+// They live for one more moment than history has.
+func lastLives(d *snapshot.Device, unfreed map[uint64]block, segments []trace.Segment) (last lives) {
+	never := len(d.Events) + 1
+	unreleased := map[uint64]trace.Segment{}
+	for _, s := range segments {
+		if s.Died == len(d.Events) {
+			unreleased[s.Address] = s
 		}
 	}
-	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.table.addresses[a.row], b.table.addresses[b.row]) })
-	var base, length uint64
-	for _, r := range runs {
-		address, size := r.table.addresses[r.row], r.table.Size[r.row]
-		if len(regions) == 0 || address-base >= length {
-			base = address
-			length = 0
-			regions = append(regions, fmt.Sprintf("%#x", address))
+	for i := range d.Segments {
+		segment, known := unreleased[d.Segments[i].Address]
+		if !known {
+			segment = trace.SegmentOf(d, &d.Segments[i])
 		}
-		length = max(length, address-base+uint64(max(size, -size)))
-		r.table.Region[r.row], r.table.Offset[r.row] = len(regions)-1, int64(address-base)
+		segment.Died = never
+		last.segments = append(last.segments, segment)
+
+		for _, from := range d.Segments[i].Blocks {
+			if from.State == snapshot.Inactive {
+				continue
+			}
+			b := block{from.Address, cmp.Or(from.Requested, from.Size), from.Size, from.Stack, -1, never, never}
+			earlier, known := unfreed[b.address]
+			if known {
+				b.born = earlier.born
+			}
+			if from.State == snapshot.PendingFree {
+				b.size, b.freed = from.Size, -1 // a summary counts it with its rounding
+				if known && earlier.freed < earlier.died {
+					b.freed = earlier.freed
+				}
+			}
+			last.blocks = append(last.blocks, b)
+		}
 	}
-	return regions
+	return last
 }
