@@ -262,7 +262,10 @@ func holdEachDevice(t *testing.T, s *snapshot.Snapshot) *tab {
 	for i := range s.Devices {
 		d := &s.Devices[i]
 		if i > 0 {
+			p.press("]")
+			p.shows("#details", "Block of")
 			p.nextDevice()
+			p.shows("#details", "Click a call site")
 		}
 		summary := report.Summarize(d, s.Backend != "", 0)
 		if summary.KnowsBlocks() {
@@ -281,6 +284,8 @@ func TestRealFilesAtEveryMoment(t *testing.T) {
 			case "npu_resnet_emptycache.pickle":
 				p.follow("#event=5543")
 				p.shows("#figures", "in 53 segments")
+			case "cs336_steady_windows.pickle":
+				clicksPickWhatIsDrawn(p)
 			case "verl_private_pools.pickle":
 				p.shows("#holders", "569.70 MiB (freed, but in use by a stream)")
 				p.shows("#notes", "20.84 GiB reserved in 2 private pools")

@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/chromedp/cdproto/emulation"
@@ -62,6 +63,26 @@ func TestAClickOnASpikePicksWhatIsDrawn(t *testing.T) {
 		p.clickAt(at)
 		p.showsOnly("#moment", "At event 9002")
 		p.shows("#figures", "In use 38.00 MiB")
+	}
+}
+
+// clicksPickWhatIsDrawn reads the top of each column's bands from the pixels, and holds it against the moment there.
+func clicksPickWhatIsDrawn(p *tab) {
+	p.t.Helper()
+	misses := eval[[]float64](p, `{
+		const plot = new Plot(), pen = clearedPen("timeline"), {course} = state;
+		pen.stroke = () => {}; // so that only the bands are opaque
+		drawAreas(pen, plot);
+		delete pen.stroke;
+		const pixels = pen.getImageData(margin.left, 0, plot.width, plot.floor).data;
+		Array.from({length: plot.width}, (_, x) => {
+			let top = 0;
+			while (top < plot.floor && pixels[4 * (top * plot.width + x) + 3] < 255) top++;
+			return Math.abs(top - plot.yOf(course.inUse[plot.momentAt(margin.left + x, top) - course.start]));
+		});
+	}`)
+	if worst := slices.Max(misses); worst > 1 {
+		p.t.Errorf("in column %d, a click picks a moment that is %.1f pixels from what is drawn", slices.Index(misses, worst), worst)
 	}
 }
 
