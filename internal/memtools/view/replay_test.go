@@ -306,11 +306,12 @@ func TestTheAllocatorsOwnHistoriesAtEveryMoment(t *testing.T) {
 }
 
 func TestNeighboursStayApartWhenAddressesAreReused(t *testing.T) {
-	r := record().reserve(0, 4).reserve(4, 4).churn(0, 1).release(0).release(4).reserve(0, 8).churn(0, 1).release(0).reserve(2, 4)
+	r := record().reserve(0, 4).reserve(4, 2).reserve(6, 2).churn(0, 1).release(4).release(0).release(6)
+	r.reserve(0, 8).churn(0, 1).release(0).reserve(2, 4)
 	p := holdEachDevice(t, &snapshot.Snapshot{Devices: []snapshot.Device{r.device()}})
-	p.follow("#event=1")
-	p.shows("#figures", "8.00 MiB in 2 segments")
-	p.follow("#event=7")
+	p.follow("#event=2")
+	p.shows("#figures", "8.00 MiB in 3 segments")
+	p.follow("#event=9")
 	p.shows("#figures", "8.00 MiB in 1 segment")
 }
 
