@@ -110,22 +110,30 @@ func isNamed(t types.Type, pkgPath, name string) bool {
 
 func (f *funcLowerer) typeOf(x ast.Expr) *goType { return f.resolve(x, f.info.TypeOf(x)) }
 
-func (f *funcLowerer) resolve(at positioned, t types.Type) *goType { return f.resolveWithin(at, t, 0) }
+func (f *funcLowerer) resolve(at positioned, t types.Type) *goType {
+	return f.resolveWithin(at, t, nil)
+}
 
-// maxNesting is how deep a type may go. One that goes deeper is sure enough to contain itself.
+// maxNesting is how deep a type may go.
 const maxNesting = 16
 
-func (f *funcLowerer) resolveWithin(at positioned, t types.Type, depth int) *goType {
+// resolveWithin resolves a type that is part of the enclosing ones, of which the outermost is first.
+func (f *funcLowerer) resolveWithin(at positioned, t types.Type, enclosing []types.Type) *goType {
 	t = types.Unalias(t)
 	if param, ok := t.(*types.TypeParam); ok {
 		return f.typeArgs[param.Index()]
 	}
-	if depth > maxNesting {
+	named, hasName := t.(*types.Named)
+	if hasName && slices.ContainsFunc(enclosing, func(outer types.Type) bool { return types.Identical(outer, t) }) {
 		f.refuse(at, "the type %s refers to itself; link elements by their indices instead", t)
 	}
+	if len(enclosing) > maxNesting {
+		f.refuse(at, "the type %s is nested more than %d deep, which is the limit; flatten it", enclosing[0], maxNesting)
+	}
+	enclosing = append(enclosing, t)
 	resolved := &goType{source: t}
-	inner := func(t types.Type) *goType { return f.resolveWithin(at, t, depth+1) }
-	if named, ok := t.(*types.Named); ok {
+	inner := func(t types.Type) *goType { return f.resolveWithin(at, t, enclosing) }
+	if hasName {
 		for arg := range named.TypeArgs().Types() {
 			resolved.args = append(resolved.args, inner(arg))
 		}

@@ -132,6 +132,19 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestDeepTypesAreToldFromRecursiveOnes(t *testing.T) {
+	generate := func(declarations string) error {
+		const source = "package user\n//accel:elementwise\nfunc K(x float32) float32 { var v outer; _ = v; return x }\n"
+		return gen.Write(userModule(t, map[string]string{"k.go": source + declarations}), gen.Options{})
+	}
+	nested := func(depth int) string { return "type outer " + strings.Repeat("[1]", depth) + "float32" }
+
+	OK(t, generate(nested(16)))
+	Fails(t, generate(nested(17)), nil, "outer is nested more than 16 deep")
+	OK(t, generate("type outer struct { a, b box[box[float32]] }\ntype box[T any] struct { v T }"))
+	Fails(t, generate("type outer struct { in *inner }\ntype inner struct { out []outer }"), nil, "outer refers to itself")
+}
+
 func TestRefusalsSayWhatToWriteInstead(t *testing.T) {
 	err := gen.Write(userModule(t, map[string]string{"k.go": `package user
 import ("math/rand/v2"; "slices"; "github.com/accel/accel/kernel")
