@@ -150,7 +150,7 @@ func (b *Buffer) checkLive() error {
 	case b == nil || b.storage == nil:
 		return errNil("buffer")
 	case b.storage.state.Closed():
-		return fmt.Errorf("a buffer of %d bytes: %w", b.size, ErrFreed)
+		return fmt.Errorf("a buffer of %d bytes: %w; a tensor's is freed when its scope ends, unless Scope.Keep passes it out", b.size, ErrFreed)
 	}
 	return nil
 }

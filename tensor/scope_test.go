@@ -38,6 +38,15 @@ func TestKeepPassesATensorOutward(t *testing.T) {
 	Fails(t, ended.Zeros(dtype.F32).Err(), accel.ErrFreed, "scope")
 }
 
+func TestATensorThatOutlivesItsScopeIsToldOfKeep(t *testing.T) {
+	err := tensor.Do(stream, func(s *tensor.Scope) {
+		var x *tensor.Tensor
+		s.Do(func(s *tensor.Scope) { x = s.Zeros(dtype.F32, 4) })
+		s.Add(x, x)
+	})
+	Fails(t, err, accel.ErrFreed, "when its scope ends", "Keep")
+}
+
 func TestAnErrorStopsTheScope(t *testing.T) {
 	x := Must(tensor.FromSlice(stream, []float32{1, 2}))
 	defer x.Free()

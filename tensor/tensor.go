@@ -214,7 +214,8 @@ func (x *Tensor) checkStored() error {
 	return nil
 }
 
-// Arg returns x as the argument of a kernel.
+// Arg returns x as the argument of a kernel. An element parameter follows x's strides. A slice parameter
+// does not: it gets the memory from x's first element to its last, so give a view to [Scope.Contiguous] first.
 func (x *Tensor) Arg() accel.Arg {
 	if x = x.orZero(); x.special != nil {
 		return x.special.value
@@ -230,6 +231,7 @@ func (x *Tensor) array() ops.Array {
 
 // As returns x as the argument of a generated launch function. The launch fails unless x's elements
 // are T, or are 16-bit floats that an elementwise kernel takes as float32.
+// As with [Tensor.Arg], a slice parameter gets x's memory as it lies, whatever x's strides.
 func As[T dtype.AnyElement](x *Tensor) accel.Typed[T] { return accel.Typed[T]{Arg: x.Arg()} }
 
 // Free gives the memory back without waiting; x and its views then fail with
