@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/base/plural"
 	"github.com/accel/accel/internal/core/alloc"
 )
 
@@ -44,17 +45,10 @@ const shownHolders = 3
 func describeHolders(holders []Holder) string {
 	var parts []string
 	for _, h := range holders[:min(len(holders), shownHolders)] {
-		parts = append(parts, fmt.Sprintf("%s in %s from %s", bytesize.Format(h.Bytes), plural(h.Buffers, "buffer"), cmp.Or(h.Site, "an unknown place")))
+		parts = append(parts, fmt.Sprintf("%s in %s from %s", bytesize.Format(h.Bytes), plural.Count(h.Buffers, "buffer"), cmp.Or(h.Site, "an unknown place")))
 	}
 	if more := len(holders) - shownHolders; more > 0 {
-		parts = append(parts, "and "+plural(more, "more site"))
+		parts = append(parts, "and "+plural.Count(more, "more site"))
 	}
 	return strings.Join(parts, ", ")
-}
-
-func plural(count int, noun string) string {
-	if count != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(count, " ", noun)
 }

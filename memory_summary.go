@@ -11,6 +11,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/base/plural"
 )
 
 // summaryHolders is how many call sites each list of a summary has.
@@ -68,9 +69,9 @@ func writeHolders(w io.Writer, title string, holders []Holder) {
 		fmt.Fprintf(w, "\n%s:\n", title)
 	}
 	for _, h := range holders[:min(len(holders), summaryHolders)] {
-		fmt.Fprintf(w, "%13s  %s, %s\n", bytesize.Format(h.Bytes), cmp.Or(h.Site, "an unknown place"), plural(h.Buffers, "buffer"))
+		fmt.Fprintf(w, "%13s  %s, %s\n", bytesize.Format(h.Bytes), cmp.Or(h.Site, "an unknown place"), plural.Count(h.Buffers, "buffer"))
 	}
 	if more := len(holders) - summaryHolders; more > 0 {
-		fmt.Fprintf(w, "%13s  and %s\n", "", plural(more, "more site"))
+		fmt.Fprintf(w, "%13s  and %s\n", "", plural.Count(more, "more site"))
 	}
 }

@@ -20,13 +20,21 @@ func (h *heap) outOfMemory(size int, failed *alloc.Exhausted) *OutOfMemoryError 
 	if leaks := d.Leaks(); len(leaks) > 0 {
 		e.Advice += ". Buffers have been dropped without Free: " + describeHolders(leaks)
 	}
-	if e.Cause == CauseDemand && e.Allocated > e.Requested && !h.allocator.KeepsStacks() {
+	holdsTooMuch := e.Cause == CauseDemand || e.Cause == CauseFragmentation && e.crowding() != ""
+	if holdsTooMuch && e.Allocated > e.Requested && !h.allocator.KeepsStacks() {
 		e.Advice += ". Set " + historyVariable + "=state to see which calls hold the memory"
 	}
 	for _, observe := range d.observers.all() {
 		(*observe)(e)
 	}
 	return e
+}
+
+// room returns how much more could have been reserved.
+func (e *OutOfMemoryError) room() int { return max(min(e.Free, e.Limit-e.Reserved), 0) }
+
+func (e *OutOfMemoryError) crowding() string {
+	return alloc.Crowding(int64(e.Allocated+e.Requested), int64(e.Reserved+e.room()))
 }
 
 // diagnose finds the first thing that, if mended, would have let the request succeed.
@@ -36,7 +44,7 @@ func (h *heap) diagnose(e *OutOfMemoryError, capped bool, padding int) (OutOfMem
 	}
 	var (
 		settings  = h.allocator.Settings()
-		room      = max(min(e.Free, e.Limit-e.Reserved), 0)
+		room      = e.room()
 		cached    = e.Reserved - e.Allocated
 		elsewhere = e.Total - e.Free - e.Reserved
 		excess    = e.Allocated + e.Requested - e.Total
@@ -53,7 +61,11 @@ func (h *heap) diagnose(e *OutOfMemoryError, capped bool, padding int) (OutOfMem
 	case room+e.InPools >= e.Requested && e.InPools > 0:
 		return CausePrivatePools, fmt.Sprintf("Private pools keep %s that is free; close them, or make them with LendWhenFull", bytesize.Format(e.InPools))
 	case room+cached >= e.Requested && room < e.Needed:
-		return CauseFragmentation, "There is enough, but not in one piece; " + h.adviseOnFragments(settings)
+		advice := h.adviseOnFragments(settings)
+		if crowding := e.crowding(); crowding != "" {
+			return CauseFragmentation, "There is barely enough, and not in one piece: " + crowding + ". Failing that, " + advice
+		}
+		return CauseFragmentation, "There is enough, but not in one piece; " + advice
 	case capped && e.Free+cached >= e.Requested:
 		return CauseCap, fmt.Sprintf("The device has room, but the cap does not; raise per_process_memory_fraction from %v to at least %v",
 			h.device.MemoryFraction(), min(float64((e.Reserved+e.Needed)*100/e.Total+1)/100, 1))

@@ -75,6 +75,14 @@ func TestCap(t *testing.T) {
 	})
 }
 
+func TestACapLosesNoByteToRounding(t *testing.T) {
+	underEachPolicy(t, func(t *testing.T, _ machine, s *accel.Stream) {
+		OK(t, s.Device().SetMemoryFraction(0.58)) // which times 100 is a little under 58, in floating point
+		held(t, s, 58*mib)
+		Equal(t, refusal(t, s, 1).Limit, 58*mib)
+	})
+}
+
 func TestTheLadderStopsAtTheFirstRungThatHelps(t *testing.T) {
 	underEachPolicy(t, func(t *testing.T, m machine, s *accel.Stream) {
 		dev := s.Device()
@@ -158,6 +166,17 @@ func TestAdviceComesFromTheState(t *testing.T) {
 		fragment(t, s)
 		Contains(t, refusal(t, s, 30*mib).Advice, "max_split_size_mb")
 	})
+}
+
+func TestALeakIsNotBlamedOnItsLastFragments(t *testing.T) {
+	s := newMachine(sim.Config{Capacity: 101 * mib}).stream(0)
+	held(t, s, mib/2) // the rest of its page and the device's last MiB add up to one more request
+	for range 49 {
+		held(t, s, 2*mib)
+	}
+	oom := refusal(t, s, 2*mib)
+	Equal(t, oom.Cause, accel.CauseFragmentation)
+	Contains(t, oom.Advice, "would hold 99% of the memory that it can have, so look for a leak", "Set ACCEL_MEMORY_HISTORY")
 }
 
 func TestAdviceNeverNamesASettingThatIsOn(t *testing.T) {

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"math"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -53,7 +54,7 @@ var driverFamilies = []family[driverStats]{
 	ofDriver("device_free_bytes", "Memory that no process holds, according to the driver.",
 		func(s *driverStats) int64 { return s.free }),
 	ofDriver("device_limit_bytes", "The most that this process may reserve.",
-		func(s *driverStats) int64 { return int64(s.fraction * float64(s.total)) }),
+		func(s *driverStats) int64 { return int64(math.Round(s.fraction * float64(s.total))) }),
 }
 
 var memoryFamilies = []family[memoryStats]{

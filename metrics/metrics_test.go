@@ -55,7 +55,7 @@ func newDevice() (*accel.Device, *sim.Device) {
 
 func TestMemory(t *testing.T) {
 	d, _ := newDevice()
-	OK(t, d.SetMemoryFraction(0.5))
+	OK(t, d.SetMemoryFraction(0.5-1e-12)) // the limit is the nearest byte, as the allocator has it
 	s := d.DefaultStream()
 	Must(s.Alloc(8 * mib)).Free()
 	defer Must(s.Alloc(4*mib - 100)).Free()

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ import (
 	"github.com/accel/accel/snapshot"
 )
 
-// makeSnapshots saves a device as before.pickle, and as after.pickle once fragmentation has failed a request.
+// makeSnapshots saves a device as before.pickle, as after.pickle once fragmentation has failed a request,
+// and as capped.pickle once a cap has failed another.
 func makeSnapshots(ts *testscript.TestScript, _ bool, _ []string) {
 	const mib = 1 << 20
 	dev := Must(accel.NewAccelerator(sim.New(sim.Config{Capacity: 200 * mib})).Device(0))
@@ -27,12 +29,18 @@ func makeSnapshots(ts *testscript.TestScript, _ bool, _ []string) {
 	Must(s.Alloc(180 * mib)).Free()
 	ts.Check(Must(dev.MemorySnapshot()).WriteFile(ts.MkAbs("before.pickle")))
 	first, second := Must(s.Alloc(80*mib)), Must(s.Alloc(20*mib))
-	defer second.Free()
 	first.Free()
 	if _, err := s.Alloc(100 * mib); !errors.Is(err, accel.ErrOutOfMemory) {
 		ts.Fatalf("the request gave %v", err)
 	}
 	ts.Check(Must(dev.MemorySnapshot()).WriteFile(ts.MkAbs("after.pickle")))
+
+	second.Free()
+	ts.Check(errors.Join(dev.EmptyCache(context.Background()), dev.SetMemoryFraction(0.9)))
+	if _, err := s.Alloc(190 * mib); !errors.Is(err, accel.ErrOutOfMemory) {
+		ts.Fatalf("the request beyond the cap gave %v", err)
+	}
+	ts.Check(Must(dev.MemorySnapshot()).WriteFile(ts.MkAbs("capped.pickle")))
 }
 
 // figures returns what a command of "accel mem" says of each device.

@@ -72,7 +72,7 @@ func (a *Allocator) rulesFor(s Settings) rules {
 	}
 	r := rules{exact: a.config.Exact, maxSplit: unlimited, limit: unlimited, collectAbove: unlimited, tiers: sizes.Tiers}
 	if s.MemoryFraction != nil && *s.MemoryFraction < 1 {
-		r.limit = int(*s.MemoryFraction * float64(a.config.Capacity))
+		r.limit = int(math.Round(*s.MemoryFraction * float64(a.config.Capacity))) // a byte too few could cost a whole page
 	}
 	if r.exact {
 		return r

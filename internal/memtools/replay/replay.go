@@ -81,7 +81,7 @@ func (t *Trace) Replay(ctx context.Context, o Options) (Result, error) {
 }
 
 func (t *Trace) replayOOM(ctx context.Context, o Options) (_ *OutOfMemory, err error) {
-	r := &OutOfMemory{Request: t.oom.size, Capacity: cmp.Or(o.Capacity, t.oom.capacity)}
+	r := &OutOfMemory{Request: t.oom.size, Capacity: cmp.Or(o.Capacity, t.oom.available(o.Settings))}
 	until := t.untilOOM()
 	if r.Capacity > 0 {
 		outcome, err := until.run(ctx, o.Settings, r.Capacity)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/accel/accel/internal/core/alloc"
 	"github.com/accel/accel/internal/memtools/trace"
 	"github.com/accel/accel/snapshot"
 )
@@ -40,6 +41,15 @@ type oom struct {
 	after    int // how many steps came before it
 	peak     int // of the requested bytes, up to and with it
 	capacity int // what was reserved then, and what the driver had free; 0 if unknown
+	limit    int // the cap on the process; 0 if unknown
+}
+
+// available returns the memory that the process could have had, or 0 if that is unknown. A cap in the settings replaces its own.
+func (o *oom) available(settings alloc.Settings) int {
+	if o.limit <= 0 || settings.MemoryFraction != nil {
+		return o.capacity
+	}
+	return min(o.capacity, o.limit)
 }
 
 func placeOf(e *snapshot.Event) place {
@@ -71,8 +81,11 @@ func NewTrace(d *snapshot.Device) (*Trace, error) {
 			reserved += trace.Growth(e)
 		}
 	}
-	if b.oom != nil && trace.FindGaps(d).InSegments() {
-		b.oom.capacity = 0
+	if b.oom != nil {
+		b.oom.limit = int(d.LimitBytes)
+		if trace.FindGaps(d).InSegments() {
+			b.oom.capacity = 0
+		}
 	}
 	if b.peak >= maxRequest {
 		return nil, fmt.Errorf("device %d has 1 PiB or more in use at once, which no device could", d.Index)

@@ -64,6 +64,17 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestFragmentsAreBlamedAloneOnlyIfThereIsRoomToSpare(t *testing.T) {
+	for inUse, want := range map[int64]string{
+		60 * mib: "38.00 MiB was cached and 2.00 MiB more could be had, which is enough, but not in one piece",
+		94 * mib: "there was barely enough, and not in one piece: the program would hold 98% of the memory that it can have, so look for a leak or hold less",
+	} {
+		f := Failure{Request: 4 * mib, InUse: inUse, Reserved: 98 * mib, DeviceFree: 102 * mib}
+		f.judge(200*mib, 100*mib, true)
+		Equal(t, f.VerdictText(), "Verdict: fragmentation: "+want+".")
+	}
+}
+
 func TestHistoryIsDescribed(t *testing.T) {
 	for want, options := range map[string]accel.HistoryOptions{
 		"History was off":           {},

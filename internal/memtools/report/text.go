@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/base/plural"
 	"github.com/accel/accel/internal/base/printable"
 )
 
@@ -29,7 +30,7 @@ const shownFailures = 5
 
 // Print writes the summary for people, with up to top sites in each list.
 func (s *Summary) Print(w io.Writer, top int) {
-	fmt.Fprintf(w, "Device %d: %d segments, %d events\n", s.Device, s.Segments, s.Events)
+	fmt.Fprintf(w, "Device %d: %s, %s\n", s.Device, plural.Count(s.Segments, "segment"), plural.Count(s.Events, "event"))
 	fmt.Fprintf(w, "  reserved   %12s\n", size(s.Reserved))
 	fmt.Fprintf(w, "  allocated  %12s  of which %s is rounding\n", size(s.Allocated), size(max(s.Allocated-s.Requested, 0)))
 	if s.PendingFree > 0 {
@@ -57,22 +58,25 @@ func (s *Summary) Print(w io.Writer, top int) {
 }
 
 func printHolders(w io.Writer, list []Holder, top int, format func(int64) string) {
+	row := func(h Holder, name string) {
+		fmt.Fprintf(w, "  %13s %7d %-6s  %s\n", format(h.Bytes), h.Blocks, plural.Noun(h.Blocks, "block"), name)
+	}
 	var rest Holder
 	for i, h := range list {
 		if i < top {
-			fmt.Fprintf(w, "  %13s %7d blocks  %s\n", format(h.Bytes), h.Blocks, printable.Line(h.String()))
+			row(h, printable.Line(h.String()))
 		} else {
 			rest.Bytes, rest.Blocks = rest.Bytes+h.Bytes, rest.Blocks+h.Blocks
 		}
 	}
 	if len(list) > top {
-		fmt.Fprintf(w, "  %13s %7d blocks  %d other sites\n", format(rest.Bytes), rest.Blocks, len(list)-top)
+		row(rest, plural.Count(len(list)-top, "other site"))
 	}
 }
 
 // Print writes the difference for people, with up to top sites.
 func (d *Difference) Print(w io.Writer, top int) {
-	fmt.Fprintf(w, "Device %d: %d segments, then %d\n", d.Device, d.Before.Segments, d.After.Segments)
+	fmt.Fprintf(w, "Device %d: %s, then %d\n", d.Device, plural.Count(d.Before.Segments, "segment"), d.After.Segments)
 	row := func(name string, before, after int64) {
 		fmt.Fprintf(w, "  %-10s %12s  to %12s  %13s\n", name, size(before), size(after), signed(after-before))
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/accel/accel"
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/core/alloc"
 	"github.com/accel/accel/internal/memtools/trace"
 )
 
@@ -71,6 +72,7 @@ func (f *Failure) judge(total, limit int64, fromAccel bool) {
 	if limit > 0 {
 		room = min(free, max(limit-f.Reserved, 0))
 	}
+	crowding := alloc.Crowding(f.InUse+request, f.Reserved+room)
 	verdict := func(cause accel.OutOfMemoryCause, format string, args ...any) {
 		f.Verdict, f.Reason = cause, fmt.Sprintf(format, args...)
 	}
@@ -81,6 +83,8 @@ func (f *Failure) judge(total, limit int64, fromAccel bool) {
 		verdict(accel.CauseOtherProcesses, "the driver refused although it reported %s free, so something else took that or limits this process", size(free))
 	case room >= segmentFor(request):
 		verdict(accel.CauseCap, "the driver had %s free, so a cap such as set_per_process_memory_fraction refused the request", size(free))
+	case room+cached >= request && crowding != "":
+		verdict(accel.CauseFragmentation, "there was barely enough, and not in one piece: %s", crowding)
 	case room+cached >= request:
 		verdict(accel.CauseFragmentation, "%s was cached and %s more could be had, which is enough, but not in one piece", size(cached), size(room))
 	case free+cached >= request:
