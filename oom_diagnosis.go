@@ -67,7 +67,7 @@ func (h *heap) diagnose(e *OutOfMemoryError, capped bool, padding int) (OutOfMem
 		}
 		return CauseFragmentation, "There is enough, but not in one piece; " + advice
 	case capped && e.Free+cached >= e.Requested:
-		return CauseCap, fmt.Sprintf("The device has room, but the cap does not; raise per_process_memory_fraction from %v to at least %v",
+		return CauseCap, fmt.Sprintf("The device has room, but the cap does not; hold less, or raise per_process_memory_fraction from %.4g to at least %v",
 			h.device.MemoryFraction(), min(float64((e.Reserved+e.Needed)*100/e.Total+1)/100, 1))
 	case e.Free >= e.Needed:
 		return CauseOtherProcesses, fmt.Sprintf("The driver refused %s although it reports that much free; another process, or a limit on this one, may be in the way", bytesize.Format(e.Needed))

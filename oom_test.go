@@ -83,6 +83,12 @@ func TestACapLosesNoByteToRounding(t *testing.T) {
 	})
 }
 
+func TestAdviceOnACapIsReadable(t *testing.T) {
+	_, s := smallDevice(t, "")
+	OK(t, s.Device().SetMemoryFraction(1.0/3))
+	Contains(t, refusal(t, s, 40*mib).Advice, "hold less, or raise per_process_memory_fraction from 0.3333 to")
+}
+
 func TestTheLadderStopsAtTheFirstRungThatHelps(t *testing.T) {
 	underEachPolicy(t, func(t *testing.T, m machine, s *accel.Stream) {
 		dev := s.Device()
