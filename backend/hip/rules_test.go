@@ -5,10 +5,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/internal/testing/backendtest"
 	. "github.com/accel/accel/internal/testing/testenv"
 )
@@ -18,6 +20,17 @@ func TestRules(t *testing.T) { backendtest.Rules(t, "hip") }
 // 911 loses a device of NVIDIA's, and here is only a wrong description of a channel.
 func TestStatuses(t *testing.T) {
 	backendtest.Statuses(t, "hip", map[int]error{2: accel.ErrOutOfMemory, 700: accel.ErrDeviceLost, 719: accel.ErrDeviceLost, 1: nil, 911: nil})
+}
+
+func TestCardsWithNoUniqueIDShareNoIdentity(t *testing.T) {
+	t.Setenv("STANDIN_NO_UUID", "1")
+	a, _ := backendtest.OnStandIn(t, "hip")
+	Equal(t, Must(a.Device(0)).Properties().UUID, "")
+	cards := Registered("hip").(*cudalike.Backend).Fresh().Devices()
+	Equal(t, len(cards), 2)
+	for _, id := range cards[0].IDs {
+		Equal(t, slices.Contains(cards[1].IDs, id), false, "whether both cards have "+id)
+	}
 }
 
 func TestALongWaitDoesNotSpinInTheRuntime(t *testing.T) {

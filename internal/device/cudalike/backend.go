@@ -110,7 +110,7 @@ func (c *Card) describe() (err error) {
 	c.Capability = driver.Capability{Major: c.Attribute(api.CapabilityMajor), Minor: c.Attribute(api.CapabilityMinor)}
 	c.Extra["pci_address"] = fmt.Sprintf("%04x:%02x:%02x.0", c.Attribute(api.PCIDomain), c.Attribute(api.PCIBus), c.Attribute(api.PCIDevice))
 	var uuid [16]byte
-	if api.DeviceUUID.Do(uintptr(unsafe.Pointer(&uuid)), c.Handle) == nil && uuid != [16]byte{} {
+	if api.DeviceUUID.Do(uintptr(unsafe.Pointer(&uuid)), c.Handle) == nil && visible.IsUUID(uuid) {
 		c.UUID = launching.FormatUUID(uuid)
 	}
 	err = api.Describe(c)

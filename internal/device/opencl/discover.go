@@ -17,6 +17,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/device/launching"
+	"github.com/accel/accel/internal/device/visible"
 )
 
 // Card is a device that has not been opened.
@@ -122,7 +123,7 @@ func (c *Card) IsIntels() bool {
 
 func (c *Card) uuid() string {
 	id := value[[16]byte](&cl.getDeviceInfo, c.id, deviceUUID)
-	if !c.has("cl_khr_device_uuid") || id == [16]byte{} {
+	if !c.has("cl_khr_device_uuid") || !visible.IsUUID(id) {
 		return ""
 	}
 	return launching.FormatUUID(id)

@@ -178,6 +178,9 @@ func (m Mask) Apply(uuids []string) (passed []int) {
 	return passed
 }
 
+// IsUUID is false for what a driver gives in place of one, for a card that has none. That is zeros, or "XX" on ROCm.
+func IsUUID(id [16]byte) bool { return id != [16]byte{} && id != [16]byte{'X', 'X'} }
+
 // find returns -1 for an entry that names no device, or more than one.
 func find(entry string, uuids []string) int {
 	root, _, _ := strings.Cut(entry, ".")
