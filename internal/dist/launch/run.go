@@ -151,10 +151,11 @@ func (j *Job) commands(s starter, folder string) (commands []*exec.Cmd, err erro
 
 // runAll waits until the commands have ended, one has failed, or a signal comes, and then ends all that descends from
 // this process. Ended is told of each command that fails, and must put it in failures if that has room.
-// Signalled is told of a signal, before anything is stopped.
+// Signalled is told of a signal, before anything is stopped. SIGPIPE is one, since a write to a launcher that has died
+// would otherwise end this process and leave its descendants.
 func runAll(commands []*exec.Cmd, grace time.Duration, failures chan *Failure, ended func(*exec.Cmd, *Failure), signalled func(*Failure)) (first *Failure) {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
 	defer signal.Stop(signals)
 	adoptOrphans()
 
