@@ -14,7 +14,7 @@ import (
 
 // Torchrun keeps its store when it restarts a job, and its agents do not agree on how often they have. So rank 0 draws
 // a name for each meeting, which is a part of its keys, and sets this one to it.
-func latestKey(size int) string { return fmt.Sprintf("/accel/%d/meeting", size) }
+const latestKey = "/accel/meeting"
 
 func key(meeting, what string, rank int) string {
 	return fmt.Sprintf("/accel/%s/%s/%d", meeting, what, rank)
@@ -78,7 +78,8 @@ func cause(ctx context.Context, err error) error {
 
 func (c *client) lead(ctx context.Context, p rankenv.Place, offer string, decide func([]string) string) (string, error) {
 	meeting := rand.Text()
-	c.set(latestKey(p.Size), meeting)
+	c.set(key(meeting, "size", 0), strconv.Itoa(p.Size))
+	c.set(latestKey, meeting)
 	others, err := c.gather(ctx, meeting, "offer", p.Size)
 	if err != nil {
 		return "", err
@@ -101,25 +102,42 @@ func (c *client) gather(ctx context.Context, meeting, what string, size int) (va
 	return values, nil
 }
 
+// takeSeat makes an offer at a meeting, or returns why this rank has no seat there. It leaves a failed query in c.err.
+func (c *client) takeSeat(meeting string, p rankenv.Place, offer string) error {
+	if size := c.get(key(meeting, "size", 0)); size != strconv.Itoa(p.Size) {
+		return fmt.Errorf("rank 0 has WORLD_SIZE=%s, and rank %d has WORLD_SIZE=%d", size, p.Rank, p.Size)
+	}
+	if c.increment(key(meeting, "seat", p.Rank)) != 1 {
+		return fmt.Errorf("another process has come as rank %d; give each a RANK of its own, and each job a MASTER_PORT of its own", p.Rank)
+	}
+	c.set(key(meeting, "offer", p.Rank), offer)
+	return nil
+}
+
 // follow offers at each meeting that it finds, until one is decided. That cannot be an old one: either an earlier
-// process of this rank has taken its seat there, or it was never decided and its rank 0 is gone.
+// process of this rank has taken its seat there, or it was never decided and its rank 0 is gone. A store that rank 0
+// serves has only one meeting, so there a rank with no seat has nothing to wait for.
 func (c *client) follow(ctx context.Context, p rankenv.Place, offer string) (string, error) {
 	var meeting string
-	var seated bool
+	var refusal error
 	err := poll(ctx, func() bool {
-		if !c.has(latestKey(p.Size)) {
+		if !c.has(latestKey) {
 			return c.err != nil
 		}
-		if latest := c.get(latestKey(p.Size)); latest != meeting {
+		if latest := c.get(latestKey); latest != meeting {
 			meeting = latest
-			if seated = c.increment(key(meeting, "seat", p.Rank)) == 1; seated {
-				c.set(key(meeting, "offer", p.Rank), offer)
-			}
+			refusal = c.takeSeat(meeting, p, offer)
 		}
-		return seated && c.has(key(meeting, "verdict", 0)) || c.err != nil
+		if refusal != nil {
+			return !p.LauncherServesStore || c.err != nil
+		}
+		return c.has(key(meeting, "verdict", 0)) || c.err != nil
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", fmt.Errorf("waiting for rank 0, which waits for the others: %w", err)
+	case refusal != nil && c.err == nil:
+		return "", refusal
 	}
 	verdict := c.get(key(meeting, "verdict", 0))
 	c.set(key(meeting, "heard", p.Rank), "")

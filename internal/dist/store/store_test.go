@@ -74,6 +74,21 @@ func TestARestartedJobTakesNothingFromTheOldOne(t *testing.T) {
 	meetAll(t, p, "with another rank")
 }
 
+func TestARankWithNoSeatIsRefusedAtOnce(t *testing.T) {
+	p := launchersStore(t, 3)
+	c := Must(dial(t.Context(), p.Store))
+	defer c.close()
+	Fails(t, ErrorOf(c.lead(briefly(t), p, "", joined)), context.DeadlineExceeded)
+	p.Rank, p.LauncherServesStore = 1, false
+	OK(t, c.takeSeat(c.get(latestKey), p, ""))
+
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	Fails(t, ErrorOf(Meet(ctx, p, "", joined)), nil, "another process has come as rank 1")
+	p.Rank, p.Size = 2, 4
+	Fails(t, ErrorOf(Meet(ctx, p, "", joined)), nil, "rank 0 has WORLD_SIZE=3, and rank 2 has WORLD_SIZE=4")
+}
+
 func TestWhoIsMissingIsNamed(t *testing.T) {
 	p := launchersStore(t, 2)
 	c := Must(dial(t.Context(), p.Store))
