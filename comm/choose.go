@@ -48,7 +48,7 @@ func makeOffer(d *accel.Device) (offer, fabric.Library, error) {
 	if err != nil {
 		return offer{}, nil, err
 	}
-	// NCCL tells cards apart by host and bus. A UUID alone will not do, since AMD's cards may all have the same.
+	// NCCL tells cards apart by host and bus. A UUID alone will not do, since a card may have none.
 	host, _ := os.Hostname() // with none, the rest must do
 	properties := d.Properties()
 	o := offer{name: d.Accelerator().Traits().Communication, card: host + " " + properties.Extra["pci_address"] + " " + properties.UUID}
@@ -86,7 +86,7 @@ func checkOffers(offers []string) error {
 		case o.name != first.name:
 			return fmt.Errorf("rank 0 has %s, and rank %d has %s", first.name, rank, o.name)
 		case isTaken:
-			return fmt.Errorf("ranks %d and %d share a card, and %s needs one for each", owner, rank, o.name)
+			return fmt.Errorf("ranks %d and %d share a card, and %s needs one for each, which LOCAL_RANK chooses from those that a rank sees", owner, rank, o.name)
 		}
 		owners[o.card] = rank
 	}

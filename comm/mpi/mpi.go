@@ -25,6 +25,8 @@ func init() { fabric.StartMPI = start }
 
 var started atomic.Bool
 
+var errNoLauncher = errors.New(`no MPI launcher started this process; start it with mpirun, srun, or "accel launch" without --launcher local`)
+
 // network is a duplicate of MPI_COMM_WORLD, so that other users of MPI in the process see none of its messages.
 type network struct {
 	*library
@@ -41,6 +43,9 @@ func start(ctx context.Context) (fabric.Network, error) {
 		return nil, err
 	}
 	lib, err := load(place.Launcher)
+	if err != nil && place.Launcher == "" { // the library alone would not serve
+		err = fmt.Errorf("%w. Also, %w", err, errNoLauncher)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s needs MPI; %s, or set ACCEL_MPI_LIBRARY: %w", accel.ErrUnavailable, place.Source, rankenv.InstallAdvice, err)
 	}
@@ -69,7 +74,7 @@ func start(ctx context.Context) (fabric.Network, error) {
 // checkLauncher refuses one that offers the library nothing to start with.
 func (l *library) checkLauncher(place rankenv.Place) error {
 	if place.Launcher == "" {
-		return errors.New(`no MPI launcher started this process; start it with "accel launch", mpirun or srun` + rankenv.AdviceIfMissing())
+		return fmt.Errorf("%w%s", errNoLauncher, rankenv.AdviceIfMissing())
 	}
 	// Under a bare srun, Open MPI aborts the process unless it can turn to Slurm's own library. The others find a world of one.
 	if place.CanStartMPI || !l.isOpenMPI {

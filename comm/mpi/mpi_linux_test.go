@@ -102,7 +102,7 @@ func TestCollectivesThroughTheHostTellTheirCause(t *testing.T) {
 	t.Setenv("ACCEL_BACKEND", "mlu")
 	t.Setenv("MLU_VISIBLE_DEVICES", "1")
 	output, err := run(t, append(mpiruns["openmpi"], os.Args[0], "rank", "idle")...)
-	says(t, output, err, true, "is done on mlu:0 over mpi", "collectives_through_host: ranks 0 and 1 share a card")
+	says(t, output, err, true, "is done on mlu:0 over mpi", "collectives_through_host: ranks 0 and 1 share a card", "LOCAL_RANK")
 
 	t.Setenv("MLU_VISIBLE_DEVICES", "0,1")
 	OK(t, os.Remove(filepath.Join(driver.Folder, "libcncl.so")))
@@ -141,13 +141,13 @@ func TestALibraryOfTheOtherFamilyIsRefused(t *testing.T) {
 func TestWithoutMPIJoiningFailsAtOnce(t *testing.T) {
 	NeedPrograms(t, mpiruns["openmpi"][0])
 	output, err := launched(t, "local", "cpu", "2", "idle")
-	says(t, output, err, false, "WORLD_SIZE=2", "no MPI launcher started this process", "cpu has no collective library")
+	says(t, output, err, false, "WORLD_SIZE=2", "no MPI launcher started this process", "--launcher local", "cpu has no collective library")
 	if strings.Contains(output, "install") {
 		t.Errorf("it asks for an MPI that is installed:\n%s", output)
 	}
 	t.Setenv("ACCEL_MPI_LIBRARY", "libabsent.so")
 	output, err = launched(t, "local", "cpu", "2", "idle")
-	says(t, output, err, false, "WORLD_SIZE=2", "apt install")
+	says(t, output, err, false, "WORLD_SIZE=2", "apt install", "no MPI launcher started this process")
 }
 
 func TestRanksThatDisagree(t *testing.T) {

@@ -103,6 +103,6 @@ func (s suite) torchrun(t *testing.T) {
 	t.Run("its variables alone", func(t *testing.T) { s.trainedBriefly(t, m.run(t, both), "cuda:0", 2) })
 	t.Run("one card for two ranks", func(t *testing.T) {
 		output := m.run(t, "export CUDA_VISIBLE_DEVICES=1; "+both)
-		Equal(t, strings.Count(output, "ranks 0 and 1 share a card, and nccl needs one for each. MPI would serve"), 2, output)
+		Equal(t, strings.Count(output, "ranks 0 and 1 share a card, and nccl needs one for each, which LOCAL_RANK chooses from those that a rank sees. MPI would serve"), 2, output)
 	})
 }
