@@ -87,6 +87,7 @@ func (o *Options) nodes(a *accel.Accelerator, notify func(string)) (nodes, alloc
 	case hostfile != "":
 		nodes, err = readHostfile(hostfile, notify)
 	case o.takesSlurmJob(notify):
+		o.noteIdleGPUs(a, notify)
 		nodes, err = o.slurmNodes(a)
 		if err == nil && nodes[0].Host != "localhost" {
 			allocation = slices.Clone(nodes)

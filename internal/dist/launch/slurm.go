@@ -26,6 +26,9 @@ func slurmHostlist() string {
 
 // takesSlurmJob reports whether the machines are those of the Slurm job that this process is in.
 func (o *Options) takesSlurmJob(notify func(string)) bool {
+	if cmp.Or(os.Getenv("SLURM_HET_SIZE"), "1") != "1" { // for which salloc sets no list
+		notify("the Slurm job is heterogeneous, and only " + cmp.Or(slurmHostlist(), "this machine") + " is used")
+	}
 	if !inSlurmJob() || slurmHostlist() == "" {
 		return false
 	}
@@ -44,6 +47,20 @@ func (o *Options) takesSlurmJob(notify func(string)) bool {
 		notify("of the Slurm job's machines only this one is used, since " + reason)
 	}
 	return false
+}
+
+// gpuVariables are those through which Slurm says that a job has GPUs.
+var gpuVariables = []string{"SLURM_GPUS_ON_NODE", "SLURM_GPUS", "SLURM_GPUS_PER_NODE", "SLURM_GPUS_PER_TASK"}
+
+func slurmJobHasGPUs() bool {
+	return slices.ContainsFunc(gpuVariables, func(name string) bool { return cmp.Or(os.Getenv(name), "0") != "0" })
+}
+
+// noteIdleGPUs tells if detection has missed the job's GPUs, as it does on a login node.
+func (o *Options) noteIdleGPUs(a *accel.Accelerator, notify func(string)) {
+	if o.Backend == "" && a.Name() == "cpu" && slurmJobHasGPUs() {
+		notify("the Slurm job has GPUs, but none is found on this machine, so the slots are those of cpu; choose others with --backend")
+	}
 }
 
 // slurmNodes returns the job's machines. If this is the only one, it is localhost.
@@ -100,7 +117,7 @@ func (o *Options) deviceSlots(a *accel.Accelerator, hosts []string) ([]int, erro
 	mayDiffer := os.Getenv("SLURM_GPUS") != "" || os.Getenv("SLURM_GPUS_PER_TASK") != ""
 	switch {
 	case hosts[0] == "localhost":
-	case here != "" && !mayDiffer:
+	case here != "" && here != "0" && !mayDiffer:
 		count, err := strconv.ParseUint(here, 10, 31)
 		if err != nil {
 			return nil, fmt.Errorf("SLURM_GPUS_ON_NODE=%s must be a whole number", here)
@@ -113,22 +130,40 @@ func (o *Options) deviceSlots(a *accel.Accelerator, hosts []string) ([]int, erro
 		}
 	}
 	count, err := o.localSlots(a)
+	if err != nil && !slurmJobHasGPUs() {
+		err = fmt.Errorf("the Slurm job has no GPUs, which --gpus-per-node asks for, and this machine offers none: %w", err)
+	}
 	return slices.Repeat([]int{count}, len(hosts)), err
 }
 
-// askForGPUs has Slurm's controller count the job's GPUs on each host.
-func askForGPUs(hosts []string) ([]int, error) {
+// describeSlurmJob asks Slurm's controller.
+func describeSlurmJob() (string, error) {
 	details, err := exec.Command("scontrol", "--details", "show", "job", os.Getenv("SLURM_JOB_ID")).Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("%w: %s", err, strings.TrimSpace(string(failed.Stderr)))
 	}
+	return string(details), err
+}
+
+// hasAllGPUsOfItsNodes reports whether the job is exclusive and has GPUs, which may then be more than it asked for.
+func hasAllGPUsOfItsNodes() bool {
+	details, _ := describeSlurmJob() // with none, the step gets what the job asked for
+	hasGPUs := func(line []string) bool { return gpuDetail.MatchString(line[2]) }
+	return exclusiveDetail.MatchString(details) && slices.ContainsFunc(nodesDetail.FindAllStringSubmatch(details, -1), hasGPUs)
+}
+
+// askForGPUs has Slurm's controller count the job's GPUs on each host.
+func askForGPUs(hosts []string) ([]int, error) {
+	details, err := describeSlurmJob()
 	if err != nil {
 		return nil, fmt.Errorf("scontrol cannot count the job's GPUs, so give a --hostfile: %w", err)
 	}
-	return countGPUs(string(details), hosts)
+	return countGPUs(details, hosts)
 }
 
 var (
+	exclusiveDetail = regexp.MustCompile(`(?m)^\s*OverSubscribe=NO\b`)
+
 	nodesDetail = regexp.MustCompile(`(?m)^\s*Nodes=(\S+) .*\bGRES=(\S*)`)
 	gpuDetail   = regexp.MustCompile(`(?:^|,)gpu(?::[^:(,]+)??:(\d+)(?:\(|,|$)`)
 )

@@ -65,3 +65,8 @@ func TestOnlyASupervisorThatFallsSilentFailsTheJob(t *testing.T) {
 	}
 	Fails(t, m.tick(), nil, "rank 3 on b has not been heard from for over 5s")
 }
+
+func TestAMissingSrunComesWithARemedy(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	Fails(t, ErrorOf(findSrun(t.Context())), nil, "srun", "choose another --launcher")
+}

@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -20,7 +21,7 @@ var mpiPlugins = map[rankenv.Launcher][]string{rankenv.OpenMPI: {"pmix", "pmi2"}
 func findSrun(ctx context.Context) (starter, error) {
 	path, err := exec.LookPath("srun")
 	if err != nil {
-		return starter{}, err
+		return starter{}, fmt.Errorf("%w; add Slurm's programs to PATH, or choose another --launcher", err)
 	}
 	mpi := findMPI(ctx, "auto")
 	s := starter{kind: rankenv.Slurm, path: path, home: mpi.home}
@@ -55,14 +56,14 @@ func (s starter) srunArguments(j *Job, hostfile string) []string {
 	if inSlurmJob() { // which may have asked for fewer tasks than it has GPUs
 		args = append(args, "--overcommit")
 	}
-	if os.Getenv("SLURM_GPUS") != "" && j.Narrow != nil {
+	if j.Narrow != nil && (os.Getenv("SLURM_GPUS") != "" || hasAllGPUsOfItsNodes()) {
 		args = append(args, j.gpuRequest()...)
 	}
 	return args
 }
 
-// gpuRequest is for a job that asked for a total of GPUs. A step that inherits that total cannot run on some of the
-// machines, and Slurm 22.05 may give it fewer GPUs than the job has.
+// gpuRequest is for a step that must not inherit the job's request. An exclusive job may have more GPUs than it asked
+// for. With a total of GPUs, a step cannot run on only some of the machines, and Slurm 22.05 may give it too few.
 func (j *Job) gpuRequest() []string {
 	needed := 0
 	for _, n := range j.Nodes {

@@ -14,10 +14,14 @@ import (
 // slurmPlacesRanks has another job hold the first two GPUs of node1, so that the nodes' masks differ.
 func (s suite) slurmPlacesRanks(t *testing.T) {
 	first, _ := startSlurm(t, s.programs)
-	first.submit(t, "--nodelist=node1 --gres=gpu:2 --output=held --wrap 'echo holding; sleep 600'")
-	first.awaitText(t, "held", "holding")
 	first.write(t, "show", "#!/bin/sh\necho $RANK $(hostname) $CUDA_VISIBLE_DEVICES\n")
 	first.write(t, "job", "#!/bin/sh\naccel launch \"$@\" -- show\n")
+	t.Run("an exclusive job has more GPUs than it asked for", func(t *testing.T) {
+		output := first.batch(t, "-N2 --exclusive --gres=gpu:1 job --num-devices=2")
+		Equal(t, sortedLines(output), "0 node1 0,1; 1 node1 0,1; 2 node2 0,1; 3 node2 0,1")
+	})
+	first.submit(t, "--nodelist=node1 --gres=gpu:2 --output=held --wrap 'echo holding; sleep 600'")
+	first.awaitText(t, "held", "holding")
 	const four = "0 node1 2,3; 1 node1 2,3; 2 node2 0,1; 3 node2 0,1"
 	for arguments, want := range map[string]string{
 		"-N2 --ntasks-per-node=1 --cpus-per-task=2 --gres=gpu:2 job": four,
