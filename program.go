@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/kernel"
 )
 
@@ -14,8 +15,8 @@ import (
 // compiler's log.
 type CompileError = driver.CompileError
 
-// Load builds a kernel now, so that a compile error comes early and a launch on contiguous arrays
-// does not have to. It blocks while the compiler runs, unless the result is in the disk cache.
+// Load builds a kernel now, so that a compile error comes early and a launch on contiguous, aligned arrays
+// seldom has to. It blocks while the compiler runs, unless the result is in the disk cache.
 func (d *Device) Load(k *kernel.Kernel) error {
 	return d.do("Device.Load", func() error {
 		if k == nil || k.Name() == "" {
@@ -23,23 +24,10 @@ func (d *Device) Load(k *kernel.Kernel) error {
 		}
 		p, err := d.program(k)
 		if err == nil && p.preparer != nil {
-			err = p.preparer.Prepare([]driver.Call{contiguousCall(k)})
+			err = p.preparer.Prepare([]driver.Call{*launching.UsualCall(k)})
 		}
 		return err
 	})
-}
-
-// anyMemory stands for an array that is not there yet.
-type anyMemory struct{}
-
-func (anyMemory) Address() uint64 { return 0 }
-
-func contiguousCall(k *kernel.Kernel) driver.Call {
-	call := driver.Call{Shape: []int{1}}
-	for _, p := range k.Params() {
-		call.Args = append(call.Args, driver.Arg{DType: p.DType, Span: driver.Span{Memory: anyMemory{}}})
-	}
-	return call
 }
 
 // IsCompiled reports whether [Device.Load] would compile nothing, in this process or in a new one.

@@ -18,7 +18,8 @@ type Scope struct {
 
 	stream    *accel.Stream
 	generator *accel.Generator
-	op        string // the outermost operation in progress
+	limits    *accel.Limits // to plan for, or nil for the device's own
+	op        string        // the outermost operation in progress
 	err       error
 	spare     *scalar
 
@@ -77,7 +78,7 @@ func (t *Scope) Do(f func(t *Scope)) {
 		return
 	}
 	inner := newScope(t.stream, t.generator)
-	inner.low = t.low
+	inner.low, inner.limits = t.low, t.limits
 	kept, err := inner.enter(f)
 	t.owned.add(kept...)
 	t.Fail(err)
@@ -146,7 +147,12 @@ func (t *Scope) Launch(k *kernel.Kernel, shape []int, args ...accel.Arg) error {
 }
 
 // planner returns the one for the scope's stream.
-func (t *Scope) planner() ops.Planner { return ops.PlannerFor(t.stream) }
+func (t *Scope) planner() ops.Planner {
+	if t.limits != nil {
+		return ops.Planner{Stream: t.stream, Limits: *t.limits}
+	}
+	return ops.PlannerFor(t.stream)
+}
 
 // check makes err, if there is one, the error of the operation in progress. It reports
 // whether the scope is still sound.

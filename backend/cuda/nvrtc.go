@@ -22,7 +22,7 @@ var nvrtcFiles = map[int]cudalike.Files{
 }
 
 func toolchain(c *cudalike.Card, choice string, driverVersion int) (*cudalike.Toolchain, error) {
-	fromPTX := &cudalike.Toolchain{Generate: ptx.Generate, Target: "the driver, from PTX"}
+	fromPTX := &cudalike.Toolchain{Generator: cudalike.GeneratorFor(ptx.Target{Card: capabilityOf(c)}), Target: "the driver, from PTX"}
 	if choice == "ptx" {
 		return fromPTX, nil
 	}

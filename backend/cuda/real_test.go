@@ -13,6 +13,7 @@ import (
 	"github.com/accel/accel/internal/compiler/emit/ptx"
 	"github.com/accel/accel/internal/device/cudalike"
 	"github.com/accel/accel/internal/testing/backendtest"
+	"github.com/accel/accel/internal/testing/budget"
 	"github.com/accel/accel/internal/testing/standin"
 	. "github.com/accel/accel/internal/testing/testenv"
 )
@@ -55,19 +56,22 @@ func TestNVRTCCompilesEveryKernel(t *testing.T) {
 	if Must(toolchain(card(6, 1), "auto", 13020)).Compile != nil {
 		t.Error("a card that is too old for NVRTC does not get accel's PTX")
 	}
-	backendtest.EveryKernel(t, hopper.Generate, 40, func(sources []driver.Source) error {
-		return ErrorOf(hopper.Compile("the kernels", backendtest.Together(sources), hopper.GeneratedFlags))
+	backendtest.EveryKernel(t, hopper.Generator, 40, func(sources []driver.Source) error {
+		return backendtest.CompileTogether(hopper, sources)
 	})
 }
 
 func TestPtxasAssemblesEveryKernel(t *testing.T) {
 	ptxas := filepath.Join(standin.Package(t, "cuda"), "bin", "ptxas")
-	backendtest.EveryKernel(t, ptx.Generate, 1, func(sources []driver.Source) error {
-		cmd := exec.CommandContext(t.Context(), ptxas, "-arch=sm_90", "-O0", "--warning-as-error", "-o", os.DevNull, "-")
-		cmd.Stdin = strings.NewReader(sources[0].Text)
-		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, output)
-		}
-		return nil
+	version := budget.Output(t, ptxas, "--version")
+	backendtest.EveryKernel(t, cudalike.GeneratorFor(ptx.Target{Card: 90}), 1, func(sources []driver.Source) error {
+		return ErrorOf(backendtest.Cached(version, sources[0].Text, func() ([]byte, error) {
+			cmd := exec.CommandContext(t.Context(), ptxas, "-arch=sm_90", "-O0", "--warning-as-error", "-o", os.DevNull, "-")
+			cmd.Stdin = strings.NewReader(sources[0].Text)
+			if output, err := cmd.CombinedOutput(); err != nil {
+				return nil, fmt.Errorf("%w: %s", err, output)
+			}
+			return []byte("accepted"), nil
+		}))
 	})
 }

@@ -52,7 +52,7 @@ func TestHiprtcCompilesEveryKernel(t *testing.T) {
 	t.Setenv("ROCM_PATH", standin.Package(t, "hip"))
 	chain := Must(toolchain(&cudalike.Card{Architecture: "gfx942:sramecc+:xnack-"}, version{6, 3}))
 	Fails(t, ErrorOf(chain.Compile("it", "int broken = undeclared_name;", chain.NativeFlags)), nil, "undeclared_name")
-	backendtest.EveryKernel(t, chain.Generate, 40, func(sources []driver.Source) error {
-		return ErrorOf(chain.Compile("the kernels", backendtest.Together(sources), chain.GeneratedFlags))
+	backendtest.EveryKernel(t, chain.Generator, 40, func(sources []driver.Source) error {
+		return backendtest.CompileTogether(chain, sources)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/accel/accel"
+	"github.com/accel/accel/driver/drivertest"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/testkernels"
 	"github.com/accel/accel/internal/testing/opcases"
@@ -69,6 +70,18 @@ func TestBuiltInKernelsUnderOclgrind(t *testing.T) {
 		}
 	}))
 	OK(t, dev.Synchronize(t.Context()))
+}
+
+// The simulator's device is planned for as a GPU is. These cases reach the plans that need larger operands, or
+// other limits.
+func TestPlansUnderOclgrind(t *testing.T) {
+	if os.Getenv("OCLGRIND_LOG") == "" {
+		if report := underOclgrind(t, "^"+t.Name()+"$/^(gpu|plan)$/^[^p]|strips"); report != "" {
+			t.Errorf("%.3000s", report)
+		}
+		return
+	}
+	drivertest.Run(t, open(t, 0, ""))
 }
 
 func TestOclgrindSeesMistakes(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/ops/accuracy"
 	"github.com/accel/accel/tensor"
 )
 
@@ -110,6 +111,8 @@ type attention struct {
 
 	lengths     []int64
 	wideQueries bool // they are of the type that the keys are computed in
+
+	storesWeights bool // they are rounded to the type of the keys before they mix the values
 }
 
 // operand returns a tensor of [batches, heads, rows, columns].
@@ -162,6 +165,9 @@ func (a attention) check(c *comparison) {
 			}
 		}
 		weights, _ := softmax(scores)
+		for i := 0; a.storesWeights && i < seen; i++ {
+			weights[i].slack += accuracy.ULP(c.element, weights[i].value) / 2 / accuracy.ULP(dtype.F32, 1)
+		}
 		for column := range a.width {
 			row = append(row, sum(seen, func(key int) estimate { return weights[key].times(v.term(batch, source, key, column)) }))
 		}

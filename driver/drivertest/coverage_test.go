@@ -34,7 +34,12 @@ func (b tellsLimits) Open(index int) (_ driver.Device, err error) {
 }
 
 func (tellsLimits) Limits() driver.Limits {
-	return driver.Limits{GroupSize: 256, SerialGroups: true, Atomics32: true, Atomics64: true}
+	return driver.Limits{GroupSize: 256, SharedMemory: 32 << 10, SerialGroups: true, Atomics32: true, Atomics64: true}
+}
+
+// UsesLibrary claims the products that an attention would give to a vendor's BLAS.
+func (tellsLimits) UsesLibrary(k *kernel.Kernel) bool {
+	return slices.Contains(kernels.MixedMatMulKernel, k)
 }
 
 func TestEveryBuiltInKernelIsLaunched(t *testing.T) {

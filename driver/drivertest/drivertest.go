@@ -44,7 +44,7 @@ type testCase struct {
 func allCases() []testCase {
 	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
 		orderingCases, faultCases, kernelCases, languageCases, elementwiseCases, layoutCases, productCases, imageCases, reductionCases, rowCases,
-		attentionCases, cacheCases, quantizedCases, indexCases, orderCases, planCases, optimizerCases, randomCases, graphCases)
+		attentionCases, cacheCases, quantizedCases, indexCases, orderCases, planCases, gpuCases, optimizerCases, randomCases, graphCases)
 }
 
 // caseTimeout ends the waits of a case whose device has hung.

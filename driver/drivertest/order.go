@@ -10,9 +10,6 @@ import (
 	"github.com/accel/accel/tensor"
 )
 
-// gpuLimits make a planner spread a long line over many items.
-var gpuLimits = accel.Limits{GroupSize: 256, SubgroupSize: 32, Atomics32: true}
-
 func isF32(element dtype.DType) bool { return element == dtype.F32 }
 
 // These cases are of the operations whose results depend on the order of a whole line.
@@ -31,7 +28,7 @@ var orderCases = []testCase{
 	{"plan/sort-in-runs", forTypes(isF32, func(c *comparison) {
 		x := c.withSpecials(2, 1030)
 		values, places := c.Empty(c.element, 2, 1030), c.Empty(dtype.I64, 2, 1030)
-		c.trial.ok(c.plannerFor(gpuLimits).Sort(ops.Sort{
+		c.trial.ok(c.plannerFor(accel.Limits{GroupSize: 64}).Sort(ops.Sort{
 			Values: array(values), Indices: array(places), X: array(x.Tensor), Rows: ops.Rows{Count: 2, Width: 1030},
 		}))
 		checkSorted(c, x, values, places, ascending)

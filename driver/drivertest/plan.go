@@ -3,6 +3,7 @@ package drivertest
 import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/core/hooks"
 	"github.com/accel/accel/internal/ops"
 	"github.com/accel/accel/tensor"
 )
@@ -20,6 +21,18 @@ var planCases = []testCase{
 			a = c.random(batches, m, k)
 			b = c.random(batches, k, n)
 			c.within("a product", c.plannedProduct(planner, a, b), matMul(a, b))
+		}
+	})},
+
+	{"plan/products-in-strips", forTypes(isF32OrF16, func(c *comparison) {
+		if c.trial.dev.Limits().SharedMemory == 0 {
+			c.trial.skip("it has no shared memory of its own, so it is never given this plan's kernels")
+		}
+		hooks.PlanFor(c.Scope, accel.Limits{GroupSize: 64, SharedMemory: 32 << 10, SerialGroups: true})
+		checkProduct(c, 0, 2, 61, 67, 65)
+		checkProduct(c, 3, 1, 64, 64, 64)
+		for layout := range 2 {
+			checkProduct(c, layout, 2, 259, 1, 70)
 		}
 	})},
 

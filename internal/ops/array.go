@@ -49,6 +49,29 @@ func (a *Array) empty(element dtype.DType) accel.Arg {
 	return accel.Strided(a.Buffer, element, 0, noElements, noElements)
 }
 
+// pair returns a as the two arguments of a kernel that takes it either as stored or as the type that this is computed in.
+func (a *Array) pair(stored dtype.DType) (narrow, wide accel.Arg) {
+	if a.DType == stored {
+		return a.arg(), a.empty(stored.Wide())
+	}
+	return a.empty(stored), a.arg()
+}
+
+// view returns other elements of a's buffer, which start so many after a's.
+func (a *Array) view(origin int, shape, strides []int) Array {
+	return Array{Buffer: a.Buffer, DType: a.DType, Offset: a.Offset + origin, Shape: shape, Strides: strides}
+}
+
+// first returns so many elements of a contiguous array.
+func (a *Array) first(count int) Array { return a.view(0, []int{count}, unitStride) }
+
+// reshaped returns all the elements of a contiguous array in another shape.
+func (a *Array) reshaped(shape ...int) Array {
+	strides := make([]int, len(shape))
+	layout.SetContiguous(strides, shape)
+	return a.view(0, shape, strides)
+}
+
 // Axis sees a contiguous array as [Outer, Size, Inner], for an operation along the middle dimension.
 type Axis struct{ Outer, Size, Inner int }
 

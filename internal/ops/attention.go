@@ -31,8 +31,21 @@ type Attention struct {
 	Scale float64
 }
 
-// Attention queues one, and never stores its scores.
+func (d *Attention) lengths() accel.Arg {
+	if d.Lengths.Buffer == nil {
+		return d.Q.empty(dtype.I64)
+	}
+	return d.Lengths.arg()
+}
+
+// Attention queues one. It never stores more than a bounded block of its scores.
 func (p Planner) Attention(d Attention) error {
+	switch {
+	case p.takesAttentionBlocks(&d):
+		return p.attentionOfBlocks(&d)
+	case p.takesAttentionTiles(&d):
+		return p.attentionOfTiles(&d)
+	}
 	args := kernels.AttentionArgs[accel.Arg]{
 		Out: d.Out.arg(), Q: d.Q.arg(), K: d.K.arg(), V: d.V.arg(),
 		Heads: d.Heads, Share: d.Share, Queries: d.Queries, Keys: d.Keys, Depth: d.Depth, Width: d.Width,
@@ -49,11 +62,7 @@ func (p Planner) Attention(d Attention) error {
 	}
 	groups := kernels.AttentionGroups(d.Batches*d.Heads, d.Queries, d.Width)
 	if d.Lengths.Buffer != nil || d.Q.DType != d.K.DType {
-		lengths := d.Q.empty(dtype.I64)
-		if d.Lengths.Buffer != nil {
-			lengths = d.Lengths.arg()
-		}
-		cached := kernels.WithLengths(&args, lengths)
+		cached := kernels.WithLengths(&args, d.lengths())
 		list := cached.List(value)
 		return p.launch(kernels.CachedAttentionKernel.For(d.K.DType), groups, list[:])
 	}

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/accel/accel"
+	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/kernels"
 )
 
@@ -49,13 +50,47 @@ type ScatterAdd struct {
 	Shared bool
 }
 
-// ScatterAdd queues one.
+// ScatterAdd queues one. An item adds a whole line, unless the lines are long and too few to fill a GPU.
 func (p Planner) ScatterAdd(d ScatterAdd) error {
+	const longLine = 256
+	if p.sortsTiles(dtype.I64) && d.Picks >= longLine && d.Outer*d.Inner < p.busyItems()/8 {
+		return p.sortedScatterAdd(&d)
+	}
 	args := kernels.ScatterAddArgs[accel.Arg]{
 		Out: d.Out.arg(), Src: d.Src.arg(), Index: d.Index.arg(), Size: d.Size, Picks: d.Picks, Inner: d.Inner, Shared: d.Shared,
 	}
 	list := args.List(value)
 	return p.launch(kernels.ScatterAddKernel.For(d.Out.DType), kernels.ItemGroups(d.Outer*d.Inner), list[:])
+}
+
+// sortedScatterAdd sorts each line of the index, so that the terms that meet are neighbours and one item can add them in order.
+func (p Planner) sortedScatterAdd(d *ScatterAdd) error {
+	lines := d.Index
+	if !d.Shared && d.Inner > 1 {
+		turned, err := p.temporary(dtype.I64, d.Index.count())
+		if err != nil {
+			return err
+		}
+		defer turned.Buffer.Free()
+		lines = turned.reshaped(d.Outer, d.Inner, d.Picks)
+		if err := p.copy(lines, d.Index.view(0, lines.Shape, []int{d.Picks * d.Inner, 1, d.Inner})); err != nil {
+			return err
+		}
+	}
+	sorted, err := p.temporaryRanking(dtype.I64, lines.count())
+	defer sorted.free()
+	if err != nil {
+		return err
+	}
+	if err := p.Sort(Sort{Values: sorted.values, Indices: sorted.indices, X: lines, Rows: Rows{lines.count() / d.Picks, d.Picks}}); err != nil {
+		return err
+	}
+	args := kernels.SortedScatterAddArgs[accel.Arg]{
+		Out: d.Out.arg(), Src: d.Src.arg(), Targets: sorted.values.arg(), Sources: sorted.indices.arg(),
+		Size: d.Size, Picks: d.Picks, Inner: d.Inner, Shared: d.Shared,
+	}
+	list := args.List(value)
+	return p.launch(kernels.SortedScatterAddKernel.For(d.Out.DType), d.Src.count(), list[:])
 }
 
 // PadMode says what a [Pad] adds.

@@ -20,7 +20,7 @@ type IndexCopy struct {
 func (p Planner) IndexCopy(d IndexCopy) error {
 	const fewPicks = 16
 	picks, lines := d.Index.count(), d.Outer*d.Inner
-	if p.class() == hostClass || !p.Limits.Atomics32 || lines >= busyItems || picks <= fewPicks || picks > math.MaxInt32 {
+	if p.class() == hostClass || !p.Limits.Atomics32 || lines >= p.busyItems()/4 || picks <= fewPicks || picks > math.MaxInt32 {
 		return p.copyRuns(&d, d.Src.empty(dtype.I32), picks)
 	}
 	last, err := p.temporary(dtype.I32, d.Size)

@@ -23,11 +23,13 @@ var (
 	processor   = driver.Limits{GroupSize: 4096, SharedMemory: 32 << 10, SerialGroups: true, Atomics32: true}
 	warps       = driver.Limits{GroupSize: 1024, SharedMemory: 48 << 10, SubgroupSize: 32, Atomics32: true}
 	wavefronts  = driver.Limits{GroupSize: 1024, SharedMemory: 64 << 10, SubgroupSize: 64, Atomics32: true}
+	smallGroups = driver.Limits{GroupSize: 64, SharedMemory: 16 << 10, Atomics32: true}
 	smallMemory = driver.Limits{GroupSize: 256, SharedMemory: 4 << 10, SerialGroups: true, Atomics32: true}
 )
 
 var everyKind = map[string]driver.Limits{
 	"untold": untold, "processor": processor, "warps": warps, "wavefronts": wavefronts, "small memory": smallMemory,
+	"small groups": smallGroups,
 }
 
 // posing is a simulated backend that tells other limits than its own, and notes what is launched on it.

@@ -15,6 +15,9 @@ type LayerNorm struct {
 
 // LayerNorm queues one.
 func (p Planner) LayerNorm(d LayerNorm) error {
+	if p.takesLongRows(d.Width) {
+		return p.longNorm(&d, true)
+	}
 	args := kernels.LayerNormArgs[accel.Arg]{
 		Out: d.Out.arg(), X: d.X.arg(), Weight: d.Weight.argOrEmpty(&d.X), Bias: d.Bias.argOrEmpty(&d.X),
 		Width: d.Width, Epsilon: accel.Value(d.Epsilon),
@@ -50,6 +53,9 @@ type RMSNorm struct {
 
 // RMSNorm queues one.
 func (p Planner) RMSNorm(d RMSNorm) error {
+	if p.takesLongRows(d.Width) {
+		return p.longNorm(&LayerNorm{Out: d.Out, X: d.X, Weight: d.Weight, Rows: d.Rows, Epsilon: d.Epsilon}, false)
+	}
 	args := kernels.RMSNormArgs[accel.Arg]{
 		Out: d.Out.arg(), X: d.X.arg(), Weight: d.Weight.argOrEmpty(&d.X), Width: d.Width, Epsilon: accel.Value(d.Epsilon),
 	}

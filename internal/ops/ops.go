@@ -17,6 +17,7 @@ import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/hooks"
+	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/kernel"
 )
 
@@ -44,9 +45,9 @@ const (
 	gpuClass
 )
 
-// busyItems is about how many items keep a large GPU busy. Plans do not follow a card's own count of compute units,
-// which would make the cards of one backend round differently.
-const busyItems = 32 << 10
+// busyItems returns about how many items keep a GPU busy: 128K where a group may have 1,024, as on the large cards. Plans do
+// not follow a card's own count of compute units, which would make the cards of one backend round differently.
+func (p Planner) busyItems() int { return 128 * min(p.Limits.GroupSize, 1024) }
 
 func (p Planner) class() class {
 	if p.Limits.GroupSize == 0 || p.Limits.SerialGroups {
@@ -75,6 +76,11 @@ func (p Planner) launch(k *kernel.Kernel, groups int, args []accel.Arg) error {
 func (p Planner) temporary(element dtype.DType, count int) (Array, error) {
 	buffer, err := p.Stream.Alloc(count * element.Size())
 	return Array{Buffer: buffer, DType: element, Shape: []int{count}, Strides: unitStride}, err
+}
+
+// copy queues one between two arrays of one type and shape, with any strides.
+func (p Planner) copy(to, from Array) error {
+	return p.Stream.Launch(kernels.Conversion(to.DType, from.DType), to.Shape, to.arg(), from.arg())
 }
 
 // value makes the argument for a uniform integer.

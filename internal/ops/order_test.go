@@ -14,7 +14,7 @@ import (
 
 // someLines returns [outer, size, inner] of small whole numbers, with sizes around those at which plans change.
 func someLines(t *rapid.T, s *tensor.Scope) *tensor.Tensor {
-	size := rapid.SampledFrom([]int{2, 8, 16, 32, 100, 256, 1024, 4096}).Draw(t, "size") + rapid.IntRange(-1, 1).Draw(t, "more")
+	size := rapid.SampledFrom([]int{2, 8, 16, 32, 100, 256, 1024, 4096, 8200}).Draw(t, "size") + rapid.IntRange(-1, 1).Draw(t, "more")
 	return s.Integers(s.Empty(dtype.I32, rapid.IntRange(1, 2).Draw(t, "outer"), size, rapid.IntRange(1, 2).Draw(t, "inner")), -50, 50)
 }
 
@@ -53,16 +53,16 @@ func TestEveryPlanOfACumulativeSumIsRight(t *testing.T) {
 }
 
 func TestLongLinesAreSpreadOnlyOverAGPU(t *testing.T) {
-	sort := func(s *tensor.Scope) { s.Sort(s.Empty(dtype.F32, 50), 0, false) }
-	scan := func(s *tensor.Scope) { s.CumSum(s.Empty(dtype.F32, 1024), 0) }
+	sort := func(s *tensor.Scope) { s.Sort(s.Empty(dtype.F32, 3000), 0, false) }
+	scan := func(s *tensor.Scope) { s.CumSum(s.Empty(dtype.F32, 1<<14), 0) }
 	place := func(s *tensor.Scope) {
 		x := s.Empty(dtype.F32, 10, 3)
 		s.Into(x).IndexCopy(x, 0, tensor.Upload(s, make([]int64, 100)), s.Empty(dtype.F32, 100, 3))
 	}
-	Equal(t, planOf(t, pose(warps), sort), "SortRuns 4, MergeRuns 7, MergeRuns 7", "a sort on a GPU")
+	Equal(t, planOf(t, pose(warps), sort), "SortTiles 3, MergeRuns 375, MergeRuns 375", "a sort on a GPU")
 	Equal(t, planOf(t, pose(processor), sort), "SortRuns 1", "a sort on a processor")
-	Equal(t, planOf(t, pose(warps), scan), "Reduce 2, ScanRuns 1, ScanRuns 32", "sums on a GPU")
-	Equal(t, planOf(t, pose(processor), scan), "ScanRuns 1", "sums on a processor")
+	Equal(t, planOf(t, pose(warps), scan), "LongReduce 8, ScanRuns 1, LongScan 8", "sums on a GPU")
+	Equal(t, planOf(t, pose(processor), scan), "Reduce 4, ScanRuns 1, ScanRuns 4", "sums on a processor")
 	Equal(t, planOf(t, pose(warps), place), "LastPick 100, LastPick 100, IndexCopy 300", "a copy on a GPU")
 	Equal(t, planOf(t, pose(processor), place), "IndexCopy 3", "a copy on a processor")
 }

@@ -36,24 +36,48 @@ func TestPlansFollowShapesAndLimits(t *testing.T) {
 	sum := func(rows, width int) func(*tensor.Scope) {
 		return func(s *tensor.Scope) { s.Sum(s.Empty(dtype.F32, rows, width), 1) }
 	}
+	vocabulary := func(s *tensor.Scope) *tensor.Tensor { return s.Empty(dtype.F32, 1<<17) }
+	attention := func(element dtype.DType, queries, keys int) func(*tensor.Scope) {
+		return func(s *tensor.Scope) {
+			cache := s.Empty(element, 1, 2, keys, 8)
+			s.Attention(s.Empty(element, 1, 8, queries, 8), cache, cache, tensor.AttentionOptions{})
+		}
+	}
 	for _, c := range []struct {
 		what      string
 		limits    driver.Limits
 		operation func(*tensor.Scope)
 		want      string
 	}{
-		{"a square product", warps, product(dtype.F32, 1, 64, 64, 64), "MatMul 4"},
-		{"a mat-vec, a warp to a row", warps, product(dtype.F32, 1, 1, 2048, 256), "DotProducts 1024"},
-		{"a mat-vec, a wavefront to a row", wavefronts, product(dtype.F32, 1, 1, 1024, 512), "DotProducts 1024"},
-		{"a mat-vec on a processor", processor, product(dtype.F32, 1, 1, 2048, 256), "MatMul 64"},
+		{"a square product", warps, product(dtype.F32, 1, 128, 128, 64), "TiledMatMul 4"},
+		{"enough large tiles", warps, product(dtype.BF16, 1, 1024, 2048, 4), "LargeTiledMatMul 128"},
+		{"large tiles that would be half empty", warps, product(dtype.F32, 128, 64, 128, 4), "TiledMatMul 256"},
+		{"few tiles of long sums", warps, product(dtype.F32, 1, 64, 64, 1024), "TiledMatMul 8, SumPartials 4096"},
+		{"groups too small for tiles", smallGroups, product(dtype.F32, 1, 64, 64, 64), "MatMul 4"},
+		{"a mat-vec", warps, product(dtype.F32, 1, 1, 2048, 256), "MatVec 512"},
+		{"a mat-vec of short rows", wavefronts, product(dtype.F32, 1, 1, 1024, 64), "DotProducts 128"},
+		{"a vector times rows", warps, func(s *tensor.Scope) { s.MatMul(s.Empty(dtype.F32, 1, 256), s.Empty(dtype.F32, 256, 512)) }, "VecMat 16, SumPartials 512"},
+		{"a mat-vec on a processor", processor, product(dtype.F32, 1, 1, 2048, 256), "StripMatVec 512"},
+		{"a product on a processor", processor, product(dtype.F32, 1, 64, 64, 64), "PackStrips 4096, PackStrips 4096, StripMatMul 16"},
 		{"a mat-vec with no limits told", untold, product(dtype.F32, 1, 1, 2048, 256), "MatMul 64"},
 		{"a mat-vec of integers", warps, product(dtype.I32, 1, 1, 2048, 256), "MatMul 64"},
 		{"tiny matrices", warps, product(dtype.F16, 640, 3, 3, 3), "DotProducts 90"},
-		{"one long sum", warps, product(dtype.BF16, 1, 1, 1, 1<<16), "DotProducts 128, SumPartials 1"},
+		{"one long sum", warps, product(dtype.BF16, 1, 1, 1, 1<<16), "MatVec 128, SumPartials 1"},
 		{"tiles that do not fit", smallMemory, product(dtype.F32, 1, 64, 64, 64), "DotProducts 64"},
-		{"a long row", warps, sum(1, 1<<20), "Reduce 512, Reduce 1"},
+		{"a long row", warps, sum(1, 1<<20), "LongReduce 512, LongReduce 1"},
 		{"a long row on a processor", processor, sum(1, 1<<20), "Reduce 64, Reduce 1"},
-		{"short rows", warps, sum(100, 1000), "Reduce 100"},
+		{"many rows", warps, sum(100, 1000), "LongReduce 100"},
+		{"short rows", warps, sum(800, 64), "Reduce 100"},
+		{"the softmax of a vocabulary", warps, func(s *tensor.Scope) { s.Softmax(vocabulary(s), 0) }, "MeasureScores 64, LongSoftmax 64"},
+		{"its norm", warps, func(s *tensor.Scope) { s.RMSNorm(vocabulary(s), nil, 1e-5) }, "MeasureSpreads 64, LongNorm 64"},
+		{"its arg-max", warps, func(s *tensor.Scope) { s.ArgMax(vocabulary(s), 0) }, "LongArgReduce 64, LongArgReduce 1"},
+		{"its top 50", warps, func(s *tensor.Scope) { s.TopK(vocabulary(s), 0, 50) }, "SortTiles 128, SortTiles 7, SortTiles 1"},
+		{"a scatter into one line", warps, func(s *tensor.Scope) {
+			x := s.Empty(dtype.F32, 10)
+			s.Into(x).ScatterAdd(x, 0, tensor.Upload(s, make([]int64, 1000)), s.Empty(dtype.F32, 1000))
+		}, "SortTiles 1, SortedScatterAdd 1000"},
+		{"decoding", warps, attention(dtype.F16, 1, 1024), "DecodingAttention 32, MergeAttention 64"},
+		{"a prompt", warps, attention(dtype.F16, 256, 256), "TiledAttention 128, MergeAttention 16384"},
 	} {
 		Equal(t, planOf(t, pose(c.limits), c.operation), c.want, c.what)
 	}
@@ -61,6 +85,7 @@ func TestPlansFollowShapesAndLimits(t *testing.T) {
 	withBLAS := pose(warps)
 	withBLAS.library = true
 	Equal(t, planOf(t, withBLAS, product(dtype.F32, 1, 1, 2048, 256)), "MatMul 64", "a mat-vec for a vendor's library")
+	Contains(t, planOf(t, withBLAS, attention(dtype.F16, 256, 256)), "MixedMatMul 128, AttentionWeights 512, MatMul 16, Convert")
 }
 
 // wholeNumbers returns -1, 0 and 1 in a random layout, so that sums are exact in any order.
@@ -99,7 +124,7 @@ func eachKind(t *testing.T, property func(*rapid.T, *tensor.Scope)) {
 func TestEveryPlanOfAProductIsRight(t *testing.T) {
 	eachKind(t, func(t *rapid.T, s *tensor.Scope) {
 		element := rapid.SampledFrom([]dtype.DType{dtype.F64, dtype.F32, dtype.F16, dtype.BF16}).Draw(t, "type")
-		side := rapid.SampledFrom([]int{1, 1, 2, 3, 7, 33})
+		side := rapid.SampledFrom([]int{1, 1, 2, 3, 7, 33, 66})
 		batches, m, n := rapid.IntRange(1, 3).Draw(t, "batches"), side.Draw(t, "m"), side.Draw(t, "n")
 		k := rapid.IntRange(1, 20000/(batches*m*n)).Draw(t, "k")
 		a, b := wholeNumbers(t, s, element, batches, m, k), wholeNumbers(t, s, element, batches, k, n)

@@ -36,14 +36,6 @@ func (d *Product) narrowType() dtype.DType {
 	return 0
 }
 
-// mixedArgs returns an operand as the kernels of mixed types take it.
-func (m *Matrices) mixedArgs(narrowType dtype.DType) (narrow, wide accel.Arg) {
-	if m.DType == narrowType {
-		return m.arg(), m.empty(dtype.F32)
-	}
-	return m.empty(narrowType), m.arg()
-}
-
 // tileKernel returns the kernel that gives each group a square of results.
 func (d *Product) tileKernel() *kernel.Kernel {
 	if narrow := d.narrowType(); narrow != 0 {
@@ -58,32 +50,22 @@ func (p Planner) Product(d Product) error {
 		d.M *= d.Batches
 		d.Batches = 1
 	}
-	if p.prefersDots(&d) {
+	element := d.C.DType
+	switch {
+	case !element.IsFloat():
+	case !p.hasSharedMemory(kernels.MatMulShared * element.Wide().Size()):
 		return p.productOfDots(&d)
+	case d.A.DType == d.B.DType && p.class() == gpuClass && p.usesLibrary(d.tileKernel()):
+	case p.class() == gpuClass:
+		return p.productOnGPU(&d)
+	case p.isBehindDriver():
+		return p.productOnProcessor(&d)
 	}
 	return p.productOfTiles(&d)
 }
 
-// prefersDots reports whether tiles would suit the device too little, or not fit it.
-func (p Planner) prefersDots(d *Product) bool {
-	const (
-		emptiestTile = 8 // a tile is worth its loads while one place in so many has a result
-		fewTiles     = 16
-		longSum      = 4096
-	)
-	element := d.C.DType
-	switch {
-	case !element.IsFloat():
-		return false
-	case !p.hasSharedMemory(kernels.MatMulShared * element.Wide().Size()):
-		return true
-	case p.class() == hostClass || d.A.DType == d.B.DType && p.usesLibrary(d.tileKernel()):
-		return false
-	}
-	tiles := kernels.MatMulGroups(d.Batches, d.M, d.N)
-	mostlyEmpty := d.results()/tiles < kernels.MatMulArea/emptiestTile
-	return mostlyEmpty || tiles < fewTiles && d.K >= longSum
-}
+// emptiestTile says that a tile is worth its loads while one place in so many has a result.
+const emptiestTile = 8
 
 // productOfTiles gives each group a square of results.
 func (p Planner) productOfTiles(d *Product) error {
@@ -94,8 +76,8 @@ func (p Planner) productOfTiles(d *Product) error {
 			ABatch: d.A.Batch, ARow: d.A.Row, ACol: d.A.Col,
 			BBatch: d.B.Batch, BRow: d.B.Row, BCol: d.B.Col,
 		}
-		args.A, args.AWide = d.A.mixedArgs(narrow)
-		args.B, args.BWide = d.B.mixedArgs(narrow)
+		args.A, args.AWide = d.A.pair(narrow)
+		args.B, args.BWide = d.B.pair(narrow)
 		list := args.List(value)
 		return p.launch(d.tileKernel(), groups, list[:])
 	}
@@ -112,22 +94,9 @@ func (p Planner) productOfTiles(d *Product) error {
 // productOfDots computes each result by itself, as suits a matrix times a vector or many tiny matrices. Where the
 // results are too few to keep the device busy it splits their sums over K, and adds the parts in a second launch.
 func (p Planner) productOfDots(d *Product) error {
-	element, lanes := d.C.DType, p.dotLanes(d)
+	lanes := p.dotLanes(d)
 	run := p.dotRun(d, lanes)
-	if run == d.K {
-		return p.dots(d, &d.C, run, lanes)
-	}
-	partials, err := p.temporary(element.Wide(), ceilDiv(d.K, run)*d.results())
-	if err != nil {
-		return err
-	}
-	defer partials.Buffer.Free()
-	if err := p.dots(d, &partials, run, lanes); err != nil {
-		return err
-	}
-	finish := kernels.SumPartialsArgs[accel.Arg]{C: d.C.arg(), Partials: partials.arg()}
-	list := finish.List()
-	return p.Stream.Launch(kernels.SumPartialsKernel.For(element), []int{d.results()}, list[:]...)
+	return p.inRuns(&d.C, ceilDiv(d.K, run), func(sums *Array) error { return p.dots(d, sums, run, lanes) })
 }
 
 // dots sums each run of terms into sums, which are the result if there is one run.
@@ -139,8 +108,8 @@ func (p Planner) dots(d *Product, sums *Array, run, lanes int) error {
 			ABatch: d.A.Batch, ARow: d.A.Row, ACol: d.A.Col,
 			BBatch: d.B.Batch, BRow: d.B.Row, BCol: d.B.Col,
 		}
-		args.A, args.AWide = d.A.mixedArgs(narrow)
-		args.B, args.BWide = d.B.mixedArgs(narrow)
+		args.A, args.AWide = d.A.pair(narrow)
+		args.B, args.BWide = d.B.pair(narrow)
 		list := args.List(value)
 		return p.launch(kernels.MixedDotProductsKernel.For(narrow), groups, list[:])
 	}
@@ -186,13 +155,8 @@ func (p Planner) lanesFor(items int) int {
 
 // dotRun returns how many terms are summed together, which is K unless the sums are split.
 func (p Planner) dotRun(d *Product, lanes int) int {
-	const mostRuns = 256 // one item adds them up
 	if p.class() == hostClass {
 		return d.K
 	}
-	runs := min(busyItems/lanes/d.results(), d.K/(lanes*termsPerItem), mostRuns)
-	if runs < 4 { // too little to pay for a launch
-		return d.K
-	}
-	return ceilDiv(d.K, runs*lanes) * lanes
+	return p.splitRun(d.K, lanes*d.results(), 4*lanes*termsPerItem)
 }

@@ -57,6 +57,9 @@ type QuantizedProduct struct {
 // QuantizedProduct queues one. On a GPU, neighbouring items read neighbouring runs of a row of weights.
 func (p Planner) QuantizedProduct(d QuantizedProduct) error {
 	n, k, lanes := d.Weights.Rows, d.Weights.Cols, 1
+	if d.M > 4*kernels.QuantizedRows && p.takesTiles(3*kernels.PanelLen*dtype.F32.Size()) {
+		return p.quantizedTiles(&d)
+	}
 	if p.class() == gpuClass {
 		lanes = p.lanesFor(k / quant.RunLen)
 	}
@@ -65,4 +68,18 @@ func (p Planner) QuantizedProduct(d QuantizedProduct) error {
 	}
 	list := args.List(value)
 	return p.launch(kernels.QuantizedProductKernel, kernels.QuantizedGroups(d.M, n, lanes), list[:])
+}
+
+func (p Planner) quantizedTiles(d *QuantizedProduct) error {
+	n, k := d.Weights.Rows, d.Weights.Cols
+	tiles := kernels.TileGroups(1, d.M, n, 1, 1, 2)
+	run := p.panelRun(k, tiles)
+	runs := ceilDiv(k, run)
+	return p.inRuns(&d.Out, runs, func(sums *Array) error {
+		args := kernels.QuantizedTiledMatMulArgs[accel.Arg]{
+			Out: sums.arg(), X: d.X.arg(), Blocks: d.Weights.arg(), Format: int(d.Weights.Format), M: d.M, N: n, K: k, Run: run,
+		}
+		list := args.List(value)
+		return p.launch(kernels.QuantizedTiledMatMulKernel, runs*tiles, list[:])
+	})
 }

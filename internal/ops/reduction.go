@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"math"
+
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/kernels"
@@ -58,15 +60,15 @@ func (p Planner) reductionRun(axis Axis) int {
 	const (
 		acrossRows = 256 // one item adds them, so a longer run would lose precision
 		alongRow   = 16 << 10
-		shortest   = 1 << 10
+		fewestRows = 16
 	)
 	switch {
+	case axis.Inner != 1 && p.class() == gpuClass && axis.Size > acrossRows/2: // a few columns would make too few items
+		return min(max(axis.Outer*axis.Size*axis.Inner/p.busyItems(), fewestRows), acrossRows)
 	case axis.Inner != 1:
 		return acrossRows
-	case p.class() == gpuClass && axis.Size > alongRow:
-		// A group takes a run, and a few long rows would make too few groups.
-		even := axis.Outer * axis.Size / (busyItems / kernels.ReduceItems)
-		return min(max(even, shortest), alongRow)
+	case p.takesLongRows(axis.Size):
+		return min(p.longRun(axis.Outer, axis.Size), 8*alongRow) // which its items share
 	}
 	return alongRow
 }
@@ -78,6 +80,11 @@ func (p Planner) reduceRuns(d *Reduction, out *Array, run int) error {
 		args := kernels.ReduceAsLongArgs[accel.Arg]{Result: flat, X: d.X.arg(), Op: int(d.Reducer), Size: d.Size, Length: run, Inner: d.Inner}
 		list := args.List(value)
 		return p.launch(kernels.ReduceAsLongKernel.For(d.X.DType), out.count(), list[:])
+	}
+	if d.Inner == 1 && d.Reducer != Prod && p.takesLongRows(run) {
+		args := kernels.LongReduceArgs[accel.Arg]{Out: out.arg(), X: d.X.arg(), Op: int(d.Reducer), Size: d.Size, Length: run}
+		list := args.List(value)
+		return p.launch(kernels.LongReduceKernel.For(d.X.DType), out.count(), list[:])
 	}
 	args := kernels.ReduceArgs[accel.Arg]{Out: out.arg(), X: d.X.arg(), Op: int(d.Reducer), Size: d.Size, Length: run, Inner: d.Inner}
 	list := args.List(value)
@@ -95,7 +102,41 @@ type ArgReduction struct {
 
 // ArgReduction queues one.
 func (p Planner) ArgReduction(d ArgReduction) error {
+	// With many columns, neighbouring items had better read neighbouring ones.
+	if p.takesLongRows(d.Size) && (d.Inner == 1 || d.Outer*d.Inner < p.busyItems()/64) {
+		return p.longArgReduction(&d)
+	}
 	args := kernels.ArgReduceArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Largest: d.Largest, Size: d.Size, Inner: d.Inner}
 	list := args.List(value)
 	return p.launch(kernels.ArgReduceKernel.For(d.X.DType), kernels.ReduceGroups(d.Outer*d.Inner, d.Size, d.Inner), list[:])
+}
+
+// longArgReduction finds the winner of each run, and then that of the winners.
+func (p Planner) longArgReduction(d *ArgReduction) error {
+	lines := d.Outer * d.Inner
+	run := min(p.longRun(lines, d.Size), math.MaxInt32)
+	all := ranking{d.X, d.Out.first(0)}
+	result := ranking{Array{Buffer: d.X.Buffer, DType: d.X.DType.Wide(), Shape: noElements, Strides: noElements}, d.Out}
+	if run >= d.Size {
+		return p.argReduceRuns(d, &result, &all, d.Size, run)
+	}
+	runs := ceilDiv(d.Size, run)
+	winners, err := p.temporaryRanking(d.X.DType.Wide(), lines*runs)
+	defer winners.free()
+	if err != nil {
+		return err
+	}
+	if err := p.argReduceRuns(d, &winners, &all, d.Size, run); err != nil {
+		return err
+	}
+	return p.argReduceRuns(d, &result, &winners, runs, runs)
+}
+
+func (p Planner) argReduceRuns(d *ArgReduction, to, from *ranking, size, run int) error {
+	args := kernels.LongArgReduceArgs[accel.Arg]{
+		Out: to.indices.arg(), Winners: to.values.arg(), X: from.values.arg(), Origins: from.indices.arg(),
+		Largest: d.Largest, Size: size, Length: run, Inner: d.Inner,
+	}
+	list := args.List(value)
+	return p.launch(kernels.LongArgReduceKernel.For(from.values.DType), to.indices.count(), list[:])
 }

@@ -37,13 +37,13 @@ func (p Planner) CumSum(d CumSum) error {
 	return p.scanRuns(&d, totals.arg(), run)
 }
 
-// scanRun returns the most elements that one item adds up.
+// scanRun returns the most elements that one item, or one group of a GPU, adds up.
 func (p Planner) scanRun(d *CumSum) int {
 	switch {
 	case d.Inner != 1:
 		return 256
 	case p.class() == gpuClass:
-		return 32 // about a cache line, since neighbouring items read different ones
+		return min(p.longRun(d.Outer, d.Size), 64<<10)
 	case d.X.DType.IsInteger():
 		return 64 << 10 // no precision is at stake, so runs only let threads share a row
 	}
@@ -51,6 +51,12 @@ func (p Planner) scanRun(d *CumSum) int {
 }
 
 func (p Planner) scanRuns(d *CumSum, totals accel.Arg, run int) error {
+	const cacheLine = 32 // elements, up to which neighbouring items may as well read different ones
+	if d.Inner == 1 && p.class() == gpuClass && run > cacheLine {
+		args := kernels.LongScanArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Totals: totals, Size: d.Size, Length: run}
+		list := args.List(value)
+		return p.launch(kernels.LongScanKernel.For(d.X.DType), d.Outer*ceilDiv(d.Size, run), list[:])
+	}
 	args := kernels.ScanRunsArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Totals: totals, Size: d.Size, Length: run, Inner: d.Inner}
 	list := args.List(value)
 	return p.launch(kernels.ScanRunsKernel.For(d.X.DType), d.Outer*ceilDiv(d.Size, run)*d.Inner, list[:])

@@ -17,6 +17,9 @@ type Softmax struct {
 
 // Softmax queues one.
 func (p Planner) Softmax(d Softmax) error {
+	if p.takesLongRows(d.Width) {
+		return p.longSoftmax(&d)
+	}
 	args := kernels.SoftmaxArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Width: d.Width, Logarithm: d.Logarithm}
 	list := args.List(value)
 	return p.launch(kernels.SoftmaxKernel.For(d.Out.DType), d.Count, list[:])
@@ -36,7 +39,7 @@ func (p Planner) TakesColumns(axis Axis) bool {
 	case p.Limits.GroupSize < kernels.ColumnItems || axis.Inner < vector:
 		return false
 	case p.class() == gpuClass:
-		return axis.Outer*axis.Inner >= busyItems/8
+		return axis.Outer*axis.Inner >= p.busyItems()/32
 	}
 	return true
 }

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"math/bits"
+
 	"github.com/accel/accel"
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/ops/kernels"
@@ -19,9 +21,9 @@ type Sort struct {
 // ranking is values, each with where in its row it was.
 type ranking struct{ values, indices Array }
 
-func (p Planner) temporaryRanking(x *Array) (r ranking, err error) {
-	if r.values, err = p.temporary(x.DType, x.count()); err == nil {
-		r.indices, err = p.temporary(dtype.I64, x.count())
+func (p Planner) temporaryRanking(element dtype.DType, count int) (r ranking, err error) {
+	if r.values, err = p.temporary(element, count); err == nil {
+		r.indices, err = p.temporary(dtype.I64, count)
 	}
 	return r, err
 }
@@ -31,29 +33,39 @@ func (r *ranking) free() {
 	r.indices.Buffer.Free()
 }
 
-// Sort queues one. On a processor an item sorts a whole row. Elsewhere it sorts a short run, and further launches
-// merge those.
+// Sort queues one. On a processor an item sorts a whole row. On a GPU a group sorts a tile of one, or else an item sorts a short
+// run, and further launches merge those.
 func (p Planner) Sort(d Sort) error {
-	const longestRun = 16
-	result := ranking{d.Values, d.Indices}
-	spare, err := p.temporaryRanking(&d.X)
+	result, inTiles := ranking{d.Values, d.Indices}, p.sortsTiles(d.X.DType)
+	run := 16
+	if inTiles {
+		run = kernels.SortTile
+	}
+	all := ranking{d.X, d.Indices.first(0)}
+	if inTiles && d.Width <= run {
+		return p.sortTiles(&result, &all, d.Rows, d.Width, d.Descending)
+	}
+	spare, err := p.temporaryRanking(d.X.DType, d.X.count())
 	defer spare.free()
 	if err != nil {
 		return err
 	}
-	if p.Limits.SerialGroups || d.Width <= longestRun {
+	if p.Limits.SerialGroups || d.Width <= run {
 		return p.sortRuns(&d, &result, &spare, d.Width)
 	}
 
-	runs, err := p.temporaryRanking(&d.X)
+	runs, err := p.temporaryRanking(d.X.DType, d.X.count())
 	defer runs.free()
+	switch {
+	case err != nil:
+	case inTiles:
+		err = p.sortTiles(&runs, &all, d.Rows, run, d.Descending)
+	default:
+		err = p.sortRuns(&d, &runs, &spare, run)
+	}
 	if err != nil {
 		return err
 	}
-	if err := p.sortRuns(&d, &runs, &spare, longestRun); err != nil {
-		return err
-	}
-	run := longestRun
 	for ; 2*run < d.Width; run *= 2 {
 		if err := p.mergeRuns(&d, &spare, &runs, run); err != nil {
 			return err
@@ -61,6 +73,21 @@ func (p Planner) Sort(d Sort) error {
 		runs, spare = spare, runs
 	}
 	return p.mergeRuns(&d, &result, &runs, run)
+}
+
+func (p Planner) sortsTiles(element dtype.DType) bool {
+	return p.takesTiles(kernels.SortTile * (element.Size() + dtype.I32.Size()))
+}
+
+// sortTiles keeps so many of each tile of a row. The places that it gives are the indices that it is given, unless those are empty.
+func (p Planner) sortTiles(to, from *ranking, rows Rows, keep int, descending bool) error {
+	run := min(1<<bits.Len(uint(rows.Width-1)), kernels.SortTile)
+	args := kernels.SortTilesArgs[accel.Arg]{
+		Values: to.values.arg(), Indices: to.indices.arg(), X: from.values.arg(), Origins: from.indices.arg(),
+		Rows: rows.Count, Width: rows.Width, Run: run, Keep: keep, Descending: descending,
+	}
+	list := args.List(value)
+	return p.launch(kernels.SortTilesKernel.For(from.values.DType), ceilDiv(rows.Count*ceilDiv(rows.Width, run), kernels.SortTile/run), list[:])
 }
 
 func (p Planner) sortRuns(d *Sort, to, spare *ranking, run int) error {
@@ -87,5 +114,5 @@ func (p Planner) PrefersSort(k int) bool {
 	if p.Limits.SerialGroups {
 		return k > 1024
 	}
-	return k > 32
+	return k > 32 && !p.sortsTiles(dtype.F64) // with which a TopK is never slower
 }

@@ -40,7 +40,7 @@ func (f *funcLowerer) noteWrite(at positioned, v *ir.Var, inPhase bool) {
 }
 
 func (f *funcLowerer) refuseWriteBetweenPhases(at positioned, v *ir.Var) {
-	f.refuse(at, "a group writes to %s only inside a phase; put this in a loop over the group's Size", v.Name)
+	f.refuse(at, "a group writes to %s only inside a phase, which is a loop of exactly the form: for item := range g.Size", v.Name)
 }
 
 // markAccesses sets what a finished function does to each of its variables.

@@ -64,7 +64,7 @@ func (f *funcLowerer) declaration(decl *ast.GenDecl) {
 		case len(spec.Values) == 0:
 			for _, name := range spec.Names {
 				variable := f.info.Defs[name]
-				f.vars[variable] = f.declareZero(name, name.Name, f.resolve(name, variable.Type()))
+				f.vars[variable] = f.declareVariable(name, variable)
 			}
 		default:
 			names := make([]ast.Expr, len(spec.Names))

@@ -73,7 +73,7 @@ func Generate(dir string, options Options) ([]byte, error) {
 		return nil, err
 	}
 	if len(lowered.Families) == 0 {
-		return nil, fmt.Errorf("no function in %s is marked //accel:elementwise or //accel:group", dir)
+		return nil, fmt.Errorf("no function in %s is marked //accel:elementwise or //accel:group, in the comment directly above it", dir)
 	}
 	return golang.Print(lowered, !options.NoLaunchers)
 }

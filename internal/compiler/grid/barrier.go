@@ -49,7 +49,7 @@ func (g *group) reachOf(arrays []*ssa.Array) ssa.Space {
 // writesOf returns the arrays that a phase writes.
 func (g *group) writesOf(phase *ssa.Value) (written []*ssa.Array) {
 	phase.Blocks[0].Walk(func(v *ssa.Value) {
-		if v.Op == ssa.Store || v.Op == ssa.Atomic {
+		if v.Op.Writes() && v.Array.Space != ssa.Private {
 			written = append(written, v.Array)
 		}
 	})

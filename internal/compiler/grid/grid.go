@@ -12,7 +12,6 @@ import (
 	"fmt"
 
 	"github.com/accel/accel/internal/compiler/ssa"
-	"github.com/accel/accel/kernel"
 )
 
 // Target is what matters here of the devices that a function is for.
@@ -29,8 +28,10 @@ type Target struct {
 var CUDA = Target{SharedMemory: 48 << 10, SpareGroups: true}
 
 // Item returns the function of one item. It has no For but plain ones, and no Clear but those of the item's own arrays.
-func Item(k *kernel.Kernel, lowered *ssa.Func, target Target) (*ssa.Func, error) {
+func Item(program *Program, target Target) (*ssa.Func, error) {
+	k, lowered := program.Kernel, program.Func
 	c := ssa.NewCopier(lowered, 0)
+	c.KeepsRanges = true
 	var err error
 	c.Rewrite = func(v *ssa.Value) bool {
 		if v.Op != ssa.For || ssa.ForKind(v.Aux) != ssa.Elements && ssa.ForKind(v.Aux) != ssa.Groups {
@@ -38,10 +39,16 @@ func Item(k *kernel.Kernel, lowered *ssa.Func, target Target) (*ssa.Func, error)
 		}
 		body := v.Blocks[0]
 		index := body.Params[0]
-		position := c.Input(ssa.Source{Kind: ssa.Position}, ssa.I64, index.Range)
+		position := c.Input(ssa.Source{Kind: ssa.Position}, index.Type, index.Range)
 		c.Set(index, position)
 		if k.GroupSize() == 0 || target.SpareGroups {
-			count := c.Input(ssa.Source{Kind: ssa.Count}, ssa.I64, ssa.CounterOf(v).Limit.Range)
+			count := c.Input(ssa.Source{Kind: ssa.Count}, ssa.I64, ssa.Range{Hi: 1 << 59})
+			if pack := int64(program.Layout.Pack); pack > 0 {
+				count = c.Op(ssa.Div, c.Op(ssa.Add, count, c.Like(count, pack-1)), c.Like(count, pack))
+			}
+			if position.Type == ssa.I32 {
+				count = c.To(ssa.I32, ssa.Truncate, count)
+			}
 			c.StopIf(c.Op(ssa.Not, c.Op(ssa.Less, position, count)))
 		}
 		if k.GroupSize() == 0 {

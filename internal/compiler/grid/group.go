@@ -60,6 +60,9 @@ func (g *group) betweenPhases(v *ssa.Value) bool {
 		g.branch(v)
 	case v.Op == ssa.For || v.Op == ssa.Loop:
 		g.loop(v)
+	case v.Op == ssa.LoadPack:
+		g.noteReading([]*ssa.Array{v.Array})
+		return false
 	case v.Op == ssa.Load:
 		g.Set(v, g.load(v.Array, g.Get(v.Args[0])))
 	default: // only a damaged file has this

@@ -105,7 +105,8 @@ func (d *decoder) variable() *Var {
 		d.require(name != "-" && v.Form <= Array && (v.Form == Array) == (v.Len > 0), name)
 		marks := d.number()
 		v.Read, v.Written, v.Shared = marks&isRead != 0, marks&isWritten != 0, marks&isShared != 0
-		d.require(v.Form == Array || marks&(isShared|isTable) == 0, name)
+		v.PerItem = marks&isPerItem != 0
+		d.require(v.Form == Array || marks&(isShared|isTable|isPerItem) == 0, name)
 		for marks&isTable != 0 && len(v.Table) < v.Len && d.err == nil {
 			v.Table = append(v.Table, uint64(d.number()))
 		}

@@ -21,6 +21,7 @@ const (
 	isWritten
 	isShared
 	isTable // its elements follow
+	isPerItem
 )
 
 // siteMark starts the word that comes before an expression with a site.
@@ -73,7 +74,7 @@ func (e *encoder) variable(v *Var) {
 	}
 	e.vars[v] = true
 	marks := 0
-	for mark, has := range map[int]bool{isRead: v.Read, isWritten: v.Written, isShared: v.Shared, isTable: v.Table != nil} {
+	for mark, has := range map[int]bool{isRead: v.Read, isWritten: v.Written, isShared: v.Shared, isTable: v.Table != nil, isPerItem: v.PerItem} {
 		if has {
 			marks |= mark
 		}

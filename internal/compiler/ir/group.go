@@ -25,7 +25,7 @@ const (
 )
 
 // SharedBytes returns the most that a group which runs fn needs for its arrays and its collectives. Each call of a
-// helper has arrays of its own.
+// helper has arrays of its own. Those that are a row for each item need none.
 func (fn *Func) SharedBytes() int { return fn.sharedBytes(map[*Func]int{}) }
 
 func (fn *Func) sharedBytes(known map[*Func]int) (bytes int) {
@@ -33,7 +33,7 @@ func (fn *Func) sharedBytes(known map[*Func]int) (bytes int) {
 		return bytes
 	}
 	Walk(fn.Body, func(s Stmt) bool {
-		if d, ok := s.(*Declare); ok && d.Var.Shared {
+		if d, ok := s.(*Declare); ok && d.Var.Shared && !d.Var.PerItem {
 			bytes += d.Var.Len * d.Var.Type.Size()
 		}
 		Exprs(s, func(e *Expr) {

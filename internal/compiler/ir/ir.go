@@ -34,8 +34,9 @@ type Var struct {
 	// What the function and its callees do to the memory behind the variable.
 	Read, Written bool
 
-	Shared bool     // the items of a group have one Array among them; otherwise each has its own
-	Table  []uint64 // the elements of an Array that never changes, each as the Bits of a Const
+	Shared  bool     // the items of a group have one Array among them; otherwise each has its own
+	PerItem bool     // it is Shared, but is a row for each item, which no other touches
+	Table   []uint64 // the elements of an Array that never changes, each as the Bits of a Const
 }
 
 // Func is a kernel's body or a helper, with its type arguments applied.

@@ -33,7 +33,9 @@ func (l *lowerer) collective(e *ir.Expr) *ssa.Value {
 	return c.reduceByColumns()
 }
 
-func (c collective) shuffles() bool { return c.target.Shuffles && c.items%ssa.ShuffleWidth == 0 }
+func (c collective) shuffles() bool {
+	return c.target.Subgroup > 0 && c.items%int64(c.target.Subgroup) == 0
+}
 
 func (c collective) int(n int64) *ssa.Value { return c.Int(ssa.I64, n) }
 
@@ -107,9 +109,10 @@ func (c collective) inTurn() *ssa.Value {
 
 // reduceByShuffles has each subgroup find the whole result for itself, and so needs no barrier.
 func (c collective) reduceByShuffles() *ssa.Value {
-	lane := c.Op(ssa.And, c.Input(ssa.Source{Kind: ssa.Item}, ssa.I64, ssa.Range{Hi: c.items - 1}), c.int(ssa.ShuffleWidth-1))
-	result := c.column(lane, ssa.ShuffleWidth)
-	for half := int64(ssa.ShuffleWidth / 2); half > 0; half /= 2 {
+	width := int64(c.target.Subgroup)
+	lane := c.Op(ssa.And, c.Input(ssa.Source{Kind: ssa.Item}, ssa.I64, ssa.Range{Hi: c.items - 1}), c.int(width-1))
+	result := c.column(lane, width)
+	for half := width / 2; half > 0; half /= 2 {
 		result = c.combine(result, c.shuffle(result, c.Op(ssa.Xor, lane, c.int(half))))
 	}
 	return c.wrap(c.t, result)
@@ -143,7 +146,7 @@ func (c collective) shuffle(x, lane *ssa.Value) *ssa.Value {
 }
 
 // scanRun is how many values are scanned by doubling.
-const scanRun = ssa.ShuffleWidth
+const scanRun = 32
 
 func (c collective) scan() *ssa.Value {
 	sums := c.scanRuns()
@@ -174,15 +177,16 @@ func (c collective) scanRuns() *ssa.Array {
 		place := c.Op(ssa.And, c.To(ssa.I32, ssa.Truncate, item), c.Int(ssa.I32, scanRun-1))
 		return c.Op(ssa.Select, c.Op(ssa.Less, place, c.Like(place, distance)), sum, c.combine(sum, earlier))
 	}
+	shuffles := c.shuffles() && c.target.Subgroup == scanRun
 	sums := c.scratch(c.items + ir.ScanMargin)
 	c.eachItem(c.items, func(item *ssa.Value) {
 		sum := c.value(item)
-		for distance := int64(1); c.shuffles() && distance < scanRun; distance *= 2 {
+		for distance := int64(1); shuffles && distance < scanRun; distance *= 2 {
 			sum = step(item, sum, c.shuffle(sum, c.Op(ssa.And, c.plus(item, -distance), c.int(scanRun-1))), distance)
 		}
 		c.Store(sums, c.plus(item, ir.ScanMargin), sum)
 	})
-	if c.shuffles() {
+	if shuffles {
 		return sums
 	}
 	next := c.scratch(c.items + ir.ScanMargin)

@@ -6,12 +6,13 @@ import (
 )
 
 // coordinate is [ir.RowOf] or [ir.ColumnOf]. Machine code divides, since its loops are then cut into rows, with one
-// division to each. An item that runs by itself multiplies instead, which is exact for an index below 2^32.
+// division to each, and so does code that is yet to be fitted. Any other multiplies instead, which is exact for an index below 2^32.
 func (l *lowerer) coordinate(name string, index, dimension, reciprocal *ssa.Value) *ssa.Value {
 	dimension = ssa.Within(dimension, dimensions)
-	if l.target == MachineCode && name == ir.RowOf {
+	divides := l.target == MachineCode || l.target.Fitted
+	if divides && name == ir.RowOf {
 		return l.Op(ssa.Div, index, dimension)
-	} else if l.target == MachineCode {
+	} else if divides {
 		return l.Op(ssa.Rem, index, dimension)
 	}
 	row := l.If(l.Op(ssa.Equal, reciprocal, l.Like(reciprocal, 0)), func() []*ssa.Value {

@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/accel/accel/internal/compiler/ir"
 	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/kernel"
@@ -22,6 +24,10 @@ func (l *lowerer) entry(fn *ir.Func) {
 		kind = ssa.Groups
 	}
 	l.each(kind, l.countInput(ssa.Begin), l.countInput(ssa.End), func(index *ssa.Value) {
+		if l.layout.Pack > 0 {
+			l.pack(fn, index)
+			return
+		}
 		if !l.layout.ByRows {
 			l.round(fn, index, l.position(index, int(l.layout.Rank)))
 			return
@@ -46,25 +52,69 @@ func (l *lowerer) countInput(kind ssa.InputKind) *ssa.Value {
 	return l.Input(ssa.Source{Kind: kind}, ssa.I64, l.layout.Count.within(counts))
 }
 
-// round runs the kernel's function for one element or group. Every element is loaded before any is stored, since a
-// result may lie where an operand does.
+// pack runs the elements that an item of a packed launch stands for. It makes all their loads first and all their stores
+// last, so that neighbouring ones can become one.
+func (l *lowerer) pack(fn *ir.Func, item *ssa.Value) {
+	size, count := int64(l.layout.Pack), l.countInput(ssa.Count)
+	first := l.Op(ssa.Mul, item, l.Like(item, size))
+	whole := func() []*ssa.Value {
+		origin := l.position(first, int(l.layout.Rank))
+		rounds := make([]round, size)
+		for i := range rounds {
+			step, position := l.Like(first, int64(i)), slices.Clone(origin)
+			if last := len(position) - 1; last >= 0 {
+				position[last] = l.Op(ssa.Add, position[last], step)
+			}
+			rounds[i] = l.loadRound(fn, l.Op(ssa.Add, first, step), position)
+		}
+		for i := range rounds {
+			l.computeRound(fn, &rounds[i])
+		}
+		for i := range rounds {
+			l.storeRound(&rounds[i])
+		}
+		return nil
+	}
+	rest := func() []*ssa.Value {
+		if l.layout.Rank == 0 {
+			l.each(ssa.Sequence, first, count, func(index *ssa.Value) { l.round(fn, index, nil) })
+		}
+		return nil
+	}
+	l.If(l.Op(ssa.Less, l.Op(ssa.Add, first, l.Like(first, size-1)), count), whole, rest)
+}
+
+// round is the run of the kernel's function for one element or group.
+type round struct {
+	frame    *frame
+	own      []*ir.Var // the parameters that are arguments
+	elements []element // by argument
+	results  []*ssa.Value
+}
+
+// round loads every element before it stores any, since a result may lie where an operand does.
 func (l *lowerer) round(fn *ir.Func, index *ssa.Value, position []*ssa.Value) {
+	r := l.loadRound(fn, index, position)
+	l.computeRound(fn, &r)
+	l.storeRound(&r)
+}
+
+func (l *lowerer) loadRound(fn *ir.Func, index *ssa.Value, position []*ssa.Value) round {
 	params, f := l.kernel.Params(), newFrame()
 	builtins := len(fn.Params) + len(fn.Results) - len(params)
 	for i, v := range []*ssa.Value{index, l.countInput(ssa.Count)}[:builtins] {
 		f.slots[fn.Params[i]] = l.newSlot(v)
 	}
-	own := fn.Params[builtins:]
-	elements := make([]element, len(params))
+	r := round{frame: f, own: fn.Params[builtins:], elements: make([]element, len(params))}
 	for n := range params {
 		if params[n].Role == kernel.Element && l.layout.Operands[n].Form != Value {
-			elements[n] = l.element(n, index, position)
+			r.elements[n] = l.element(n, index, position)
 		}
 	}
 
-	for i, v := range own {
+	for i, v := range r.own {
 		n := len(fn.Results) + i
-		switch e := elements[n]; {
+		switch e := r.elements[n]; {
 		case v.Form == ir.Slice:
 			length := l.Input(ssa.Source{Kind: ssa.ArgLen, Arg: n}, ssa.I64, l.layout.Operands[n].Size.within(counts))
 			f.arrays[v] = array{l.global(n, v.Type), length}
@@ -74,13 +124,21 @@ func (l *lowerer) round(fn *ir.Func, index *ssa.Value, position []*ssa.Value) {
 			f.slots[v] = l.newSlot(l.convert(v.Type, e.stored, l.Load(e.array, e.index)))
 		}
 	}
-	results := l.inline(fn, f)
-	for _, v := range own {
-		results = append(results, l.slots[f.slots[v]])
+	return r
+}
+
+func (l *lowerer) computeRound(fn *ir.Func, r *round) {
+	r.results = l.inline(fn, r.frame)
+	for _, v := range r.own {
+		r.results = append(r.results, l.slots[r.frame.slots[v]])
 	}
-	for n, e := range elements {
+}
+
+func (l *lowerer) storeRound(r *round) {
+	params := l.kernel.Params()
+	for n, e := range r.elements {
 		if e.array != nil && params[n].Write {
-			l.Store(e.array, e.index, l.convert(e.stored, ir.ScalarOf(params[n].DType), results[n]))
+			l.Store(e.array, e.index, l.convert(e.stored, ir.ScalarOf(params[n].DType), r.results[n]))
 		}
 	}
 }
@@ -97,12 +155,16 @@ func (l *lowerer) value(n int, t ir.Scalar) *ssa.Value {
 	return l.wrap(t, l.Input(ssa.Source{Kind: ssa.ArgValue, Arg: n}, typeOf(t), r))
 }
 
+// global returns the one array of an argument.
 func (l *lowerer) global(n int, stored ir.Scalar) *ssa.Array {
-	operand, param := l.layout.Operands[n], l.kernel.Params()[n]
-	return &ssa.Array{
-		Name: param.Name, Storage: storageOf(stored), Arg: n, Small: operand.Size != Unknown, Traffic: operand.Traffic,
-		Constant: param.Role == kernel.Slice && !param.Write,
+	if l.globals[n] == nil {
+		operand, param := l.layout.Operands[n], l.kernel.Params()[n]
+		l.globals[n] = &ssa.Array{
+			Name: param.Name, Storage: storageOf(stored), Arg: n, Small: operand.Size != Unknown, Traffic: operand.Traffic,
+			Constant: param.Role == kernel.Slice && !param.Write,
+		}
 	}
+	return l.globals[n]
 }
 
 // element is where one element argument lies.

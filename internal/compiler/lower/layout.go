@@ -11,10 +11,15 @@ import (
 // Layout is what a lowered kernel may assume of its launches. It is comparable. The zero value assumes only that
 // each element argument is a contiguous array of its parameter's type.
 type Layout struct {
-	Rank     uint8     // of the shape, if an argument is strided
-	Count    Magnitude // of the elements or groups
-	Row      Magnitude // of the shape's last dimension, if an argument is strided
-	ByRows   bool      // the launch is strided, and Begin and End count its rows
+	Rank   uint8     // of the shape, if an argument is strided
+	Count  Magnitude // of the elements or groups
+	Row    Magnitude // of the shape's last dimension, if an argument is strided
+	ByRows bool      // the launch is strided, and Begin and End count its rows
+
+	// Pack, unless it is 0, is how many neighbouring elements each of those from Begin to End stands for. If an argument is
+	// strided, the last dimension is a multiple of it.
+	Pack uint8
+
 	Operands [kernel.MaxArgs]Operand
 }
 

@@ -26,7 +26,9 @@ var errDamaged = errors.New("its generated file is damaged; run accel gen again"
 type Target struct {
 	CallsMaths bool // it has a compiler of its own, so the maths functions stay callees
 	Grid       bool // the items of a group run at once
-	Shuffles   bool // and have [ssa.Shuffle]
+	Subgroup   int  // and so many neighbours, a power of two up to 32, exchange values in an [ssa.Shuffle]; or 0
+	BFloats    bool // it has [ssa.ToBFloat]
+	Fitted     bool // package fit comes next, and turns divisions into multiplications
 }
 
 // MachineCode is the target of package vector.
@@ -65,11 +67,12 @@ func (l *lowerer) run() (lowered *ssa.Func, err error) {
 // lowerer holds the state at one point of the kernel.
 type lowerer struct {
 	*ssa.Builder
-	kernel *kernel.Kernel
-	layout *Layout
-	target Target
-	sites  []string
-	tables []*ssa.Array
+	kernel  *kernel.Kernel
+	layout  *Layout
+	target  Target
+	sites   []string
+	tables  []*ssa.Array
+	globals [kernel.MaxArgs]*ssa.Array
 
 	slots []*ssa.Value // the value of each variable that is in scope, and of each flag
 	frame *frame

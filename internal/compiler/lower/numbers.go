@@ -152,6 +152,9 @@ func (l *lowerer) narrowHalf(to ir.Scalar, x *ssa.Value) *ssa.Value {
 	if to == ir.F16 {
 		return l.To(ssa.I32, ssa.ToHalf, x)
 	}
+	if l.target.BFloats {
+		return l.To(ssa.I32, ssa.ToBFloat, x)
+	}
 	bits := l.To(ssa.I32, ssa.Bitcast, x)
 	isOdd := l.Op(ssa.And, l.Op(ssa.ShiftRight, bits, l.Like(bits, 16)), l.Like(bits, 1))
 	rounded := l.Op(ssa.Add, l.Op(ssa.Add, bits, l.Like(bits, 0x7fff)), isOdd)

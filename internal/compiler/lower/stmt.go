@@ -120,6 +120,7 @@ func (l *lowerer) declare(v *ir.Var) {
 	memory := &ssa.Array{Name: v.Name, Storage: storageOf(v.Type), Space: ssa.Private, Len: v.Len, Small: true}
 	if v.Shared {
 		memory.Space = ssa.Shared
+		memory.PerItem = v.PerItem
 	}
 	l.Access(ssa.Clear, memory, false)
 	l.frame.arrays[v] = array{memory, length}

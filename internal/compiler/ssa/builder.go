@@ -53,7 +53,7 @@ func (b *Builder) newValue(op Op, t Type, vector bool, args []*Value) *Value {
 	}
 	v := &b.slab[0]
 	b.slab = b.slab[1:]
-	*v = Value{ID: b.fn.Values, Op: op, Type: t, Vector: vector, Args: slices.Clone(args), Range: fullRange(t)}
+	*v = Value{ID: b.fn.Values, Op: op, Type: t, Vector: vector, Args: slices.Clone(args), Range: FullRange(t)}
 	b.fn.Values++
 	return v
 }

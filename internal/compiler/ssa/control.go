@@ -137,7 +137,7 @@ func (b *Builder) For(kind ForKind, c Counter, initial []*Value, body func(count
 
 // bounds returns the range of the counter within a round.
 func (c Counter) bounds() Range {
-	r := fullRange(c.Start.Type)
+	r := FullRange(c.Start.Type)
 	// A counter of 64 bits that starts far from the top and takes small steps cannot reach it in a lifetime.
 	farFromTop := c.Start.Type == I64 && c.Start.Range.Hi < math.MaxInt64/4*3 && c.Step.Range.Hi <= 1<<10
 	if farFromTop || c.Limit.Range.Hi <= r.Hi-(c.Step.Range.Hi-1) {

@@ -11,6 +11,9 @@ type Copier struct {
 	// has called Set for the operation, or for each of its results.
 	Rewrite func(v *Value) bool
 
+	// KeepsRanges is for a pass that computes each value only where the original is, and as the same number.
+	KeepsRanges bool
+
 	copies []*Value // by ID
 }
 
@@ -71,10 +74,14 @@ func (c *Copier) Copy(v *Value) {
 	switch v.Op {
 	case Input:
 		c.Set(v, c.Input(c.From.Inputs[v.Aux], v.Type, v.Range))
-	case Load, Store, Clear:
-		c.Set(v, c.Access(v.Op, v.Array, false, args...))
-	case Atomic:
-		c.Set(v, c.Atomic(AtomicOp(v.Aux), v.Array, args...))
+	case Load, Store, Clear, Atomic:
+		c.CopyAccess(v, v.Array, args)
+	case LoadPack:
+		c.Set(v, c.loadPack(v.Array, args[0], v.Aux))
+	case Unpack:
+		c.Set(v, c.unpack(args[0], v.Aux))
+	case StorePack:
+		c.StorePack(v.Array, args[0], args[1:])
 	case Call:
 		c.Set(v, c.Call(c.From.Callees[v.Aux], args...))
 	case Shuffle:
@@ -92,7 +99,20 @@ func (c *Copier) Copy(v *Value) {
 		}
 		c.SetAll(v.Results, c.Loop(args, head, func() []*Value { return c.Block(v.Blocks[1]) }).Results)
 	default:
-		c.Set(v, c.To(v.Type, v.Op, args...))
+		copied := c.To(v.Type, v.Op, args...)
+		if c.KeepsRanges && !copied.IsConst() {
+			Within(copied, v.Range)
+		}
+		c.Set(v, copied)
+	}
+}
+
+// CopyAccess builds a scalar [Load], [Store], [Atomic] or [Clear] with another array or other operands.
+func (c *Copier) CopyAccess(v *Value, array *Array, args []*Value) {
+	if v.Op == Atomic {
+		c.Set(v, c.Atomic(AtomicOp(v.Aux), array, args...))
+	} else {
+		c.Set(v, c.Access(v.Op, array, false, args...))
 	}
 }
 

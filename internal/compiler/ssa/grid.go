@@ -5,9 +5,6 @@ func (b *Builder) Barrier(reach Space) {
 	b.Append(b.newValue(Barrier, Void, false, nil)).Aux = uint64(reach)
 }
 
-// ShuffleWidth is how many neighbouring items exchange values in a [Shuffle].
-const ShuffleWidth = 32
-
 // Shuffle appends one.
 func (b *Builder) Shuffle(x, lane *Value) *Value {
 	return b.Append(b.newValue(Shuffle, I32, false, []*Value{x, lane}))

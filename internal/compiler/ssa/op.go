@@ -52,7 +52,9 @@ const (
 	Bitcast        // between an integer and the float of its width
 	FromHalf       // the bits of an IEEE half to F32
 	ToHalf
-	Call // of floats; Aux is a number in the function's Callees
+	ToBFloat // F32 to the bits of a bfloat16, for a target that asks for it
+	Unpack   // of a LoadPack, the element that Aux names
+	Call     // of floats; Aux is a number in the function's Callees
 
 	Splat         // a vector of one scalar
 	Iota          // each lane's number
@@ -63,7 +65,7 @@ const (
 	Reduce        // a vector's lanes combined by the operation Aux
 	TrailingZeros // of an I32 that is not 0
 
-	// The operations on an Array, whose indices are in range. A load or a store of a vector may end with a
+	// The operations on an Array, whose indices are in range. A scalar index is an I64, or for an item of a grid may be an I32. A load or a store of a vector may end with a
 	// mask, and then touches only the lanes that it has.
 
 	Load   // index; a vector is the elements from that index on
@@ -73,14 +75,19 @@ const (
 	// in a row, from the index in the one of those lanes that Aux names.
 	GatherQuads
 
-	Store  // index, value
+	// LoadPack and StorePack take the index of Aux elements in a row, whose address is a multiple of their size, and then
+	// the elements to store. They are for an item of a grid.
+	LoadPack
+
+	Store // index, value
+	StorePack
 	Atomic // index, value, and for CompareExchange the value expected; Aux is an [AtomicOp]; it gives the old element
 	Clear  // zeroes the whole of an array that is not Global
 
 	// These four are for a function that each item of a grid runs by itself.
 
 	Barrier // waits for the rest of the group; Aux is the [Space] as far as which it orders accesses, Shared or Global
-	Shuffle // takes an I32 and a lane; all the items run it, and each gets the I32 of that lane among its [ShuffleWidth]
+	Shuffle // takes an I32 and a lane; all the items run it, and each gets the I32 of that lane in its subgroup
 	Stop    // the item goes no further
 	Try     // runs a block, which is all that a failed Check in it leaves, and gives whether one did; the item must then stop
 
@@ -131,6 +138,9 @@ func (op Op) IsPure() bool { return op < Load }
 // HasEffect reports whether the operation itself must run even if nothing uses it. A Loop may never end.
 func (op Op) HasEffect() bool { return op >= Store && op <= Check || op == Loop }
 
+// Writes reports whether the operation changes some elements of its array.
+func (op Op) Writes() bool { return op == Store || op == StorePack || op == Atomic }
+
 // IsComparison reports whether the operation gives a Bool from two numbers.
 func (op Op) IsComparison() bool { return op >= Equal && op <= LessUnsigned }
 
@@ -154,7 +164,8 @@ var opNames = [...]string{
 	Not: "not", Select: "select", Neg: "neg", Abs: "abs", Sqrt: "sqrt", Floor: "floor", Ceil: "ceil", Round: "round",
 	FMA:    "fma",
 	Extend: "extend", ExtendUnsigned: "uextend", Truncate: "truncate", ToFloat: "tofloat", ToInteger: "tointeger",
-	Resize: "resize", Bitcast: "bitcast", FromHalf: "fromhalf", ToHalf: "tohalf",
+	Resize: "resize", Bitcast: "bitcast", FromHalf: "fromhalf", ToHalf: "tohalf", ToBFloat: "tobfloat",
+	Unpack: "unpack", LoadPack: "loadpack", StorePack: "storepack",
 	Splat: "splat", Iota: "iota", Permute: "permute", ZipLow: "ziplow", ZipHigh: "ziphigh", LaneBits: "lanebits", Reduce: "reduce", TrailingZeros: "trailingzeros",
 	Load: "load", Gather: "gather", GatherQuads: "gatherquads", Store: "store", Atomic: "atomic", Clear: "clear", Check: "check",
 	Call: "call", Barrier: "barrier", Shuffle: "shuffle", Stop: "stop", Try: "try",

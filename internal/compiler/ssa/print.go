@@ -19,6 +19,8 @@ func (s Source) String() string {
 		return "position"
 	case Item:
 		return "item"
+	case Reciprocal:
+		return fmt.Sprint("reciprocal", s.Arg)
 	case Dim:
 		return fmt.Sprintf("shape[%d]", s.Dim)
 	case ArgValue:
@@ -81,7 +83,7 @@ func (p *printer) block(block *Block, word string) {
 
 func (p *printer) value(v *Value) {
 	defined := p.definitions(v.Results, " = ")
-	if v.Type != Void {
+	if v.Type != Void || v.Op == LoadPack {
 		defined = p.definitions([]*Value{v}, " = ")
 	}
 	switch v.Op {
@@ -92,11 +94,13 @@ func (p *printer) value(v *Value) {
 	case Try:
 		p.line("%stry", defined)
 		p.block(v.Blocks[0], "")
+	case Unpack:
+		p.line("%sunpack %s %d", defined, v.Args[0], v.Aux)
 	case Reduce:
 		p.line("%sreduce %s %s", defined, Op(v.Aux), v.Args[0])
 	case Atomic:
 		p.line("%satomic %s %s %s", defined, [...]string{"add", "min", "max", "exchange", "compareexchange"}[v.Aux], v.Array.Name, operands(v.Args))
-	case Load, Gather, Store, Clear:
+	case Load, Gather, LoadPack, Store, StorePack, Clear:
 		p.line("%s%s %s:%s %s", defined, v.Op, v.Array.Name, v.Array.Storage, operands(v.Args))
 	case If:
 		p.line("%sif %s", defined, v.Args[0])

@@ -19,7 +19,8 @@ var (
 // In reports whether all of r lies in other.
 func (r Range) In(other Range) bool { return r.Lo >= other.Lo && r.Hi <= other.Hi }
 
-func fullRange(t Type) Range {
+// FullRange returns all that an integer of a type can be.
+func FullRange(t Type) Range {
 	if t == I32 {
 		return Int32Range
 	}
@@ -57,7 +58,7 @@ func joinRanges(x, y *Value) Range {
 
 // rangeOf works out the range of an operation without effects from those of its operands.
 func rangeOf(v *Value, lanes int) Range {
-	full := fullRange(v.Type)
+	full := FullRange(v.Type)
 	if !v.Type.IsInteger() {
 		return full
 	}
@@ -71,7 +72,7 @@ func rangeOf(v *Value, lanes int) Range {
 		r = Range{0, 1<<lanes - 1}
 	case TrailingZeros:
 		r = Range{0, 31}
-	case ToHalf:
+	case ToHalf, ToBFloat:
 		r = StoredU16.Range()
 	case Splat, Extend, Truncate, Permute:
 		r = v.Args[0].Range
@@ -90,6 +91,14 @@ func rangeOf(v *Value, lanes int) Range {
 		return full
 	}
 	return r
+}
+
+// RangeOf returns the range of an operation on two integers of a type, given theirs.
+func RangeOf(op Op, t Type, x, y Range) Range {
+	if r := binaryRange(op, x, y, t.Bits()); r.In(FullRange(t)) {
+		return r
+	}
+	return FullRange(t)
 }
 
 // binaryRange returns the range of a result of unbounded width, or that of an int64 if it knows no better.

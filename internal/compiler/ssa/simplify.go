@@ -36,17 +36,13 @@ func (b *Builder) simplify(op Op, t Type, args []*Value) *Value {
 // fold computes an operation on constants, or returns nil. Go's compiler has done so for floats.
 func (b *Builder) fold(op Op, t Type, args []*Value) *Value {
 	x, y := args[0], args[len(args)-1]
-	signed, other := x.Int(), y.Int()
-	unsigned, count := x.Aux, y.Aux%uint64(x.Type.Bits())
-	if x.Type == I32 {
-		unsigned = uint64(uint32(unsigned))
-	}
+	signed := x.Int()
 	var result uint64
 	switch {
 	case op == Splat:
 		return b.Const(t, true, x.Aux)
-	case op == Bitcast, op == ExtendUnsigned:
-		result = unsigned
+	case op == Bitcast:
+		result = x.Aux << (64 - t.Bits()) >> (64 - t.Bits())
 	case op == Equal && x.Type.IsFloat():
 		return b.boolean(x.Float() == y.Float(), x.Vector)
 	case op == Neg:
@@ -57,34 +53,12 @@ func (b *Builder) fold(op Op, t Type, args []*Value) *Value {
 		result = uint64(math.Float32bits(float32(signed)))
 	case op == ToFloat:
 		result = math.Float64bits(float64(signed))
-	case !t.IsInteger() || !x.Type.IsInteger():
-		return nil
-	case op == Extend, op == Truncate:
-		result = x.Aux
-	case op == Add:
-		result = uint64(signed + other)
-	case op == Sub:
-		result = uint64(signed - other)
-	case op == Mul:
-		result = uint64(signed * other)
-	case op == Div && other != 0:
-		result = uint64(signed / other)
-	case op == Rem && other != 0:
-		result = uint64(signed % other)
-	case op == And:
-		result = x.Aux & y.Aux
-	case op == Or:
-		result = x.Aux | y.Aux
-	case op == Xor:
-		result = x.Aux ^ y.Aux
-	case op == ShiftLeft:
-		result = unsigned << count
-	case op == ShiftRight:
-		result = unsigned >> count
-	case op == ShiftRightSigned:
-		result = uint64(signed >> count)
 	default:
-		return nil
+		n, ok := Evaluate(op, t, x.Type, signed, y.Int())
+		if !ok || !t.IsInteger() {
+			return nil
+		}
+		result = uint64(n)
 	}
 	return b.Const(t, x.Vector, result)
 }
@@ -203,6 +177,10 @@ func (b *Builder) simplifyDivision(op Op, x, y *Value) *Value {
 	natural := x.Range.Lo >= 0 && y.Range.Lo >= 0
 	powerOfTwo := y.IsConst() && y.Int() > 0 && y.Aux&(y.Aux-1) == 0
 	switch {
+	case y.Is(1) && isQuotient:
+		return x
+	case y.Is(1):
+		return b.Like(x, 0)
 	case natural && x.Range.Hi < y.Range.Lo && isQuotient:
 		return b.Like(x, 0)
 	case natural && x.Range.Hi < y.Range.Lo:
@@ -266,7 +244,7 @@ func (b *Builder) reassociate(x, y *Value) *Value {
 		return nil
 	}
 	r := binaryRange(Add, x.Range, y.Range, x.Type.Bits())
-	if r.In(fullRange(x.Type)) {
+	if r.In(FullRange(x.Type)) {
 		Within(sum, r)
 	}
 	return sum

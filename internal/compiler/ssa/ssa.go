@@ -188,6 +188,8 @@ type Array struct {
 	Constant bool // nothing writes it while the kernel runs
 	Sliced   bool // an access may be kept in range by a check of some other number than its index
 
+	PerItem bool // it is Shared, but each item touches only its own equal part
+
 	ByteIndexed bool // its indices count bytes, and it is only gathered from
 
 	Table []uint64 // the bits of its elements, if they are known
@@ -232,6 +234,7 @@ const (
 	ArgAddress                  // the start of an array
 	Position                    // in a grid, the item's element or group, which may be beyond the last
 	Item                        // in a grid, the item's place in its group
+	Reciprocal                  // of the divisor that Arg numbers: a multiplier in the low half, and a shift in the high
 )
 
 // Source is a fact about a launch.

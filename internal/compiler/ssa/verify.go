@@ -83,6 +83,8 @@ func wellTyped(v *Value) bool {
 		return wellTypedControl(v)
 	case len(args) == 0:
 		return false
+	case op == Unpack:
+		return args[0].Op == LoadPack && v.Aux < args[0].Aux
 	case op == Shuffle:
 		return isScalar(v, I32) && allLike(args, 2, v)
 	case op == Check:
@@ -142,7 +144,7 @@ func wellTypedConversion(v, x *Value) bool {
 	case FromHalf:
 		return to == F32 && from == I32
 	}
-	return v.Op == ToHalf && to == I32 && from == F32
+	return (v.Op == ToHalf || v.Op == ToBFloat) && to == I32 && from == F32
 }
 
 func wellTypedAccess(v *Value) bool {
@@ -150,11 +152,13 @@ func wellTypedAccess(v *Value) bool {
 	if v.Op == GatherQuads {
 		return index.Vector && index.Type == I64 && len(rest) == 1 && isScalar(rest[0], I64) && v.Array.Storage.Size() == 4
 	}
-	if v.Op == Gather && (!index.Vector || !index.Type.IsInteger()) || v.Op != Gather && !isScalar(index, I64) {
+	if !index.Type.IsInteger() || index.Vector != (v.Op == Gather) || v.Vector && v.Op != Gather && index.Type != I64 {
 		return false
 	}
 	element := &Value{Type: v.Array.Storage.Type(), Vector: v.Vector}
 	switch {
+	case v.Op == StorePack:
+		return allLike(rest, int(v.Aux), element)
 	case v.Op == Atomic && AtomicOp(v.Aux) == AtomicCompareExchange:
 		return element.Type.IsInteger() && allLike(rest, 2, element)
 	case v.Op == Atomic:

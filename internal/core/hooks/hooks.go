@@ -21,6 +21,12 @@ type Buffer interface{ Address() uint64 }
 // Tensor is a *tensor.Tensor.
 type Tensor interface{ Rank() int }
 
+// Scope is a *tensor.Scope.
+type Scope interface{ Err() error }
+
+// PlanFor has a scope, and those within it, plan their operations as for a device with other limits.
+var PlanFor func(Scope, driver.Limits)
+
 // DriverOf returns the backend's side of a device, so that a planner can ask it for an optional interface.
 var DriverOf func(Device) driver.Device
 

@@ -6,6 +6,7 @@ package cudalike
 import (
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/kernel"
 )
 
@@ -137,8 +138,8 @@ func (c *Card) Attribute(attribute uintptr) int {
 
 // Toolchain builds kernels for one card.
 type Toolchain struct {
-	// Generate is [driver.Generate] in the dialect that Compile takes.
-	Generate func(k *kernel.Kernel, layout driver.Layout, items int) (driver.Source, error)
+	// Generator prints what Compile takes.
+	launching.Generator
 
 	// Compile is nil if the driver loads generated source as it is.
 	Compile func(name, source string, flags []string) ([]byte, error)

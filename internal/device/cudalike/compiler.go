@@ -7,7 +7,10 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	emitc "github.com/accel/accel/internal/compiler/emit/c"
+	"github.com/accel/accel/internal/compiler/grid"
 	"github.com/accel/accel/internal/device/dl"
+	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/kernel"
 )
 
@@ -33,12 +36,14 @@ func (c *Compiler) Toolchain(name string, dialect kernel.Dialect) (*Toolchain, e
 	if err != nil {
 		return nil, err
 	}
-	return &Toolchain{
-		Target: fmt.Sprintf("%s %d.%d", name, major, minor), Compile: c.Compile,
-		Generate: func(k *kernel.Kernel, layout driver.Layout, items int) (driver.Source, error) {
-			return driver.Generate(k, dialect, layout, items)
-		},
-	}, nil
+	isGPU := dialect == kernel.CUDAC
+	printer := emitc.Target{Dialect: dialect, Halves: isGPU, ReadOnly: isGPU, Staged: !isGPU}
+	return &Toolchain{Target: fmt.Sprintf("%s %d.%d", name, major, minor), Compile: c.Compile, Generator: GeneratorFor(printer)}, nil
+}
+
+// GeneratorFor returns the generator that suits a card.
+func GeneratorFor(printer grid.Printer) launching.Generator {
+	return launching.Generator{Printer: printer, Items: 256}
 }
 
 // Compile blocks while the compiler runs. A refusal is a [driver.CompileError] under that name.

@@ -205,7 +205,8 @@ func mayFault(n driver.Node) bool {
 	return slices.ContainsFunc(n.Calls, func(call driver.Call) bool {
 		switch p := n.Program.(type) {
 		case *generatedProgram:
-			return p.For(&call).Fallible
+			chosen, err := p.For(&call)
+			return err != nil || chosen.Fallible
 		case *productProgram:
 			return !p.describe(&Product{}, &call)
 		}

@@ -17,9 +17,6 @@ import (
 	"github.com/accel/accel/kernel"
 )
 
-// items are those in each group of an elementwise kernel.
-const items = 256
-
 // loaded is a kernel in a module of its own, which is never unloaded.
 type loaded struct {
 	function, module uintptr
@@ -27,13 +24,7 @@ type loaded struct {
 	maxColumns       int
 }
 
-type generatedProgram = launching.Variants[*variant]
-
-// variant is a generated kernel compiled for one layout.
-type variant struct {
-	loaded
-	launching.Entry
-}
+type generatedProgram = launching.Fitted[*loaded]
 
 type nativeProgram struct {
 	loaded
@@ -72,15 +63,10 @@ func (d *device) Load(k *kernel.Kernel, compileBackend string) (driver.Program, 
 	if err != nil {
 		return nil, err
 	}
-	program := launching.NewVariants(k, func(layout driver.Layout) (*variant, error) {
-		source, err := t.Generate(k, layout, items)
-		if err != nil {
-			return nil, err
-		}
-		v := &variant{Entry: launching.EntryOf(source)}
-		v.loaded, err = d.loadOrCompile(t, t.build(k, source.Text), source.Entry)
-		v.maxColumns = d.card.MaxColumns(v.Items)
-		return v, err
+	program := launching.NewFitted(k, t.Generator, func(source launching.Source) (*loaded, error) {
+		result, err := d.loadOrCompile(t, t.build(k, source.Text), source.Entry)
+		result.maxColumns = d.card.MaxColumns(source.Items)
+		return &result, err
 	})
 	if blas := d.blasFor(k); blas != nil {
 		return &productProgram{program, blas, slices.Contains(kernels.MixedMatMulKernel, k)}, nil
@@ -108,7 +94,7 @@ func (d *device) IsCompiled(k *kernel.Kernel, compileBackend string) bool {
 	case native != nil:
 		return t.build(k, native.Source).IsCached()
 	}
-	source, err := t.Generate(k, driver.Layout{}, items)
+	source, err := t.Source(k, launching.UsualCall(k))
 	return err == nil && t.build(k, source.Text).IsCached()
 }
 

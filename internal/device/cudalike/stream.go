@@ -89,8 +89,12 @@ func (s *stream) pass(index int, value uint64) {
 }
 
 func (s *stream) launchGenerated(p *generatedProgram, call *driver.Call, faults launching.FaultPlacer, tag uint64) error {
-	v, args := p.For(call), &s.args
-	if err := args.Pack(p.Kernel(), v.Entry, call, faults, tag); err != nil {
+	chosen, err := p.For(call)
+	if err != nil {
+		return err
+	}
+	v, args := chosen.Compiled, &s.args
+	if err := args.Pack(p.Kernel(), chosen.Entry, call, faults, tag); err != nil {
 		return err
 	}
 	for i, array := range args.Arrays {
@@ -105,7 +109,7 @@ func (s *stream) launchGenerated(p *generatedProgram, call *driver.Call, faults 
 		rows = ceilDiv(args.Groups, v.maxColumns)
 		columns = ceilDiv(args.Groups, rows)
 	}
-	return s.run(v.function, columns, rows, v.Items)
+	return s.run(v.function, columns, rows, chosen.Items)
 }
 
 func (s *stream) launchNative(p *nativeProgram, call *driver.Call) error {

@@ -9,10 +9,15 @@ import (
 type Entry struct {
 	Items    int // in each group
 	Fallible bool
+
+	Pack  int      // the elements that an item takes, or 0 for one
+	Words []uint64 // that follow the call's own
 }
 
 // EntryOf returns the entry of a source.
-func EntryOf(source driver.Source) Entry { return Entry{source.Items, source.Fallible} }
+func EntryOf(source driver.Source) Entry {
+	return Entry{Items: source.Items, Fallible: source.Fallible}
+}
 
 // Arguments are those of one call of a [driver.Source]. A queue keeps one, so that packing allocates nothing.
 type Arguments struct {
@@ -41,9 +46,10 @@ func (a *Arguments) Pack(k *kernel.Kernel, entry Entry, call *driver.Call, fault
 	}
 	a.Arrays = arrays
 	a.Words = driver.AppendWords(a.Words[:0], k, call, place.Index, place.Ticket)
+	a.Words = append(a.Words, entry.Words...)
 	a.Groups = int(a.Words[0])
 	if k.GroupSize() == 0 {
-		a.Groups = (a.Groups + entry.Items - 1) / entry.Items
+		a.Groups = ceilDiv(a.Groups, entry.Items*max(entry.Pack, 1))
 	}
 	return nil
 }

@@ -49,6 +49,8 @@ func privateBytes(k *kernel.Kernel) (bytes int, err error) {
 	for _, array := range fn.Body.Arrays() {
 		if array.Space == ssa.Private {
 			bytes += array.Len * array.Storage.Size()
+		} else if array.PerItem {
+			bytes += array.Len / k.GroupSize() * array.Storage.Size()
 		}
 	}
 	return bytes, nil

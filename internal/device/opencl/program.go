@@ -3,23 +3,23 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/compiler/emit/c"
 	"github.com/accel/accel/internal/device/cache"
 	"github.com/accel/accel/internal/device/dl"
 	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/kernel"
 )
 
-type generatedProgram = launching.Variants[*variant]
+type generatedProgram = launching.Fitted[*variant]
 
-// variant is a generated kernel compiled for one layout.
+// variant is a generated kernel compiled for some of its launches.
 type variant struct {
-	launching.Entry
-
 	mu     sync.Mutex // a kernel object holds its arguments until it is queued
 	kernel uintptr
 	bound  []*memory
@@ -60,43 +60,68 @@ func (d *device) Load(k *kernel.Kernel, _ string) (driver.Program, error) {
 	if k.Native() != nil {
 		return d.loadNative(k)
 	}
-	return launching.NewVariants(k, func(layout driver.Layout) (*variant, error) {
-		source, b, err := d.describe(k, layout)
-		if err != nil {
-			return nil, err
-		}
-		v := &variant{Entry: launching.EntryOf(source), bound: make([]*memory, len(k.Params())+1)}
-		v.kernel, err = d.loadOrCompile(b, source.Entry)
-		return v, err
+	generator, err := d.generatorFor(k)
+	if err != nil {
+		return nil, err
+	}
+	return launching.NewFitted(k, generator, func(source launching.Source) (*variant, error) {
+		object, err := d.loadOrCompile(d.generatedBuild(k, source), source.Entry)
+		return &variant{kernel: object, bound: make([]*memory, len(k.Params())+1)}, err
 	}), nil
 }
 
-func (d *device) describe(k *kernel.Kernel, layout driver.Layout) (source driver.Source, b *cache.Build, err error) {
-	b = &cache.Build{Kernel: k.String(), Target: d.target}
-	if native := k.Native(); native != nil {
-		b.Source, b.Flags = native.Source, native.Flags
-		return source, b, nil
+// GeneratorOf returns the one for a device that has Intel's subgroups of those sizes, or none.
+func GeneratorOf(items int, subgroups []int, isCPU bool) launching.Generator {
+	const usual = 16 // which every recent GPU of Intel's has
+	printer := c.Target{Dialect: kernel.OpenCLC, Halves: true, ReadOnly: !isCPU}
+	if slices.Contains(subgroups, usual) {
+		printer.Subgroup, printer.Narrowest = usual, slices.Min(subgroups) == usual
 	}
+	return launching.Generator{Printer: printer, Items: items, ForCPU: isCPU}
+}
+
+func (d *device) generatorFor(k *kernel.Kernel) (launching.Generator, error) {
 	items, err := d.itemsFor(k)
-	if err != nil {
-		return source, b, err
+	return GeneratorOf(items, d.intelSubgroups(), d.IsCPU()), err
+}
+
+// IntelGPUFlags returns the options for a kernel on one. Arc and PVC can give a thread twice the registers, at the price of
+// half the threads. Earlier GPUs ignore the request.
+func IntelGPUFlags(source launching.Source) []string {
+	const manyBytes = 24 * 4
+	if source.Held < manyBytes {
+		return nil
 	}
-	source, err = driver.Generate(k, kernel.OpenCLC, layout, items)
-	b.Source, b.Flags = source.Text, d.flags
-	return source, b, err
+	return []string{"-cl-intel-256-GRF-per-thread"}
+}
+
+func (d *device) generatedBuild(k *kernel.Kernel, source launching.Source) *cache.Build {
+	b := &cache.Build{Kernel: k.String(), Target: d.target, Source: source.Text, Flags: d.flags}
+	if d.IsGPU() && d.IsIntels() {
+		b.Flags = slices.Concat(d.flags, IntelGPUFlags(source))
+	}
+	return b
+}
+
+func (d *device) nativeBuild(k *kernel.Kernel) *cache.Build {
+	return &cache.Build{Kernel: k.String(), Target: d.target, Source: k.Native().Source, Flags: k.Native().Flags}
 }
 
 func (d *device) IsCompiled(k *kernel.Kernel, _ string) bool {
-	if native := k.Native(); native != nil && native.Source == "" {
-		return true
+	if native := k.Native(); native != nil {
+		return native.Source == "" || d.nativeBuild(k).IsCached()
 	}
-	_, b, err := d.describe(k, driver.Layout{})
-	return err == nil && b.IsCached()
+	generator, err := d.generatorFor(k)
+	if err != nil {
+		return false
+	}
+	source, err := generator.Source(k, launching.UsualCall(k))
+	return err == nil && d.generatedBuild(k, source).IsCached()
 }
 
 func (d *device) loadNative(k *kernel.Kernel) (_ *nativeProgram, err error) {
 	native, p := k.Native(), &nativeProgram{source: k}
-	_, b, _ := d.describe(k, driver.Layout{}) // only printing can fail
+	b := d.nativeBuild(k)
 	if native.Source == "" {
 		p.kernel, err = d.fromBinary(b, native.Binary, native.Entry)
 	} else {

@@ -44,6 +44,15 @@ func (c *Card) subgroupSize() int {
 	return 0
 }
 
+// intelSubgroups returns the sizes of subgroup that a kernel can ask for, and then shuffle within.
+func (c *Card) intelSubgroups() []int {
+	if !c.has("cl_intel_subgroups") {
+		return nil
+	}
+	sizes, _ := list[int](&cl.getDeviceInfo, c.id, deviceSubGroupSizes) // or none
+	return sizes
+}
+
 // Properties returns what every OpenCL device can tell, under the keys that torch.xpu has for it.
 func (c *Card) Properties() map[string]string {
 	return map[string]string{

@@ -68,7 +68,7 @@ func (q *queue) Launch(loaded driver.Program, calls []driver.Call, tag uint64) (
 	for i := 0; i < len(calls) && err == nil; i++ {
 		switch p := loaded.(type) {
 		case *generatedProgram:
-			err = q.launchGenerated(p.Kernel(), p.For(&calls[i]), &calls[i], tag)
+			err = q.launchGenerated(p, &calls[i], tag)
 		case *nativeProgram:
 			err = q.launchNative(p, &calls[i])
 		}
@@ -76,9 +76,13 @@ func (q *queue) Launch(loaded driver.Program, calls []driver.Call, tag uint64) (
 	return err
 }
 
-func (q *queue) launchGenerated(k *kernel.Kernel, v *variant, call *driver.Call, tag uint64) error {
-	args := &q.args
-	if err := args.Pack(k, v.Entry, call, q.faults, tag); err != nil {
+func (q *queue) launchGenerated(p *generatedProgram, call *driver.Call, tag uint64) error {
+	chosen, err := p.For(call)
+	if err != nil {
+		return err
+	}
+	v, args := chosen.Compiled, &q.args
+	if err := args.Pack(p.Kernel(), chosen.Entry, call, q.faults, tag); err != nil {
 		return err
 	}
 	v.mu.Lock()
@@ -92,7 +96,7 @@ func (q *queue) launchGenerated(k *kernel.Kernel, v *variant, call *driver.Call,
 	if err := cl.setArg.quick(v.kernel, uintptr(len(args.Arrays)), uintptr(8*len(args.Words)), uintptr(unsafe.Pointer(&args.Words[0]))); err != nil {
 		return err
 	}
-	return q.run(v.kernel, args.Groups, v.Items)
+	return q.run(v.kernel, args.Groups, chosen.Items)
 }
 
 func (q *queue) launchNative(p *nativeProgram, call *driver.Call) error {

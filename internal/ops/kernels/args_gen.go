@@ -1151,6 +1151,28 @@ func ScatterAddArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) ScatterAddArg
 	return ScatterAddArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), bits(&args[6]) != 0}
 }
 
+// SortedScatterAddArgs are the arguments of [SortedScatterAdd].
+type SortedScatterAddArgs[Arg any] struct {
+	Out     Arg
+	Src     Arg
+	Targets Arg
+	Sources Arg
+	Size    int
+	Picks   int
+	Inner   int
+	Shared  bool
+}
+
+// List returns them in the order of a launch.
+func (a *SortedScatterAddArgs[Arg]) List(value func(int) Arg) [8]Arg {
+	return [...]Arg{a.Out, a.Src, a.Targets, a.Sources, value(a.Size), value(a.Picks), value(a.Inner), value(zeroOrOne(a.Shared))}
+}
+
+// SortedScatterAddArgsOf names the arguments of a call.
+func SortedScatterAddArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) SortedScatterAddArgs[*Arg] {
+	return SortedScatterAddArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), bits(&args[7]) != 0}
+}
+
 // PadArgs are the arguments of [Pad].
 type PadArgs[Arg any] struct {
 	Result   Arg
@@ -1291,6 +1313,127 @@ func FromShortArgsOf[Arg any](args []Arg) FromShortArgs[*Arg] {
 	return FromShortArgs[*Arg]{&args[0], &args[1]}
 }
 
+// LongReduceArgs are the arguments of [LongReduce].
+type LongReduceArgs[Arg any] struct {
+	Out    Arg
+	X      Arg
+	Op     int
+	Size   int
+	Length int
+}
+
+// List returns them in the order of a launch.
+func (a *LongReduceArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Out, a.X, value(a.Op), value(a.Size), value(a.Length)}
+}
+
+// LongReduceArgsOf names the arguments of a call.
+func LongReduceArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongReduceArgs[*Arg] {
+	return LongReduceArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), int(bits(&args[4]))}
+}
+
+// LongArgReduceArgs are the arguments of [LongArgReduce].
+type LongArgReduceArgs[Arg any] struct {
+	Out     Arg
+	Winners Arg
+	X       Arg
+	Origins Arg
+	Largest bool
+	Size    int
+	Length  int
+	Inner   int
+}
+
+// List returns them in the order of a launch.
+func (a *LongArgReduceArgs[Arg]) List(value func(int) Arg) [8]Arg {
+	return [...]Arg{a.Out, a.Winners, a.X, a.Origins, value(zeroOrOne(a.Largest)), value(a.Size), value(a.Length), value(a.Inner)}
+}
+
+// LongArgReduceArgsOf names the arguments of a call.
+func LongArgReduceArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongArgReduceArgs[*Arg] {
+	return LongArgReduceArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], bits(&args[4]) != 0, int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7]))}
+}
+
+// MeasureScoresArgs are the arguments of [MeasureScores].
+type MeasureScoresArgs[Arg any] struct {
+	Measures Arg
+	X        Arg
+	Width    int
+	Run      int
+}
+
+// List returns them in the order of a launch.
+func (a *MeasureScoresArgs[Arg]) List(value func(int) Arg) [4]Arg {
+	return [...]Arg{a.Measures, a.X, value(a.Width), value(a.Run)}
+}
+
+// MeasureScoresArgsOf names the arguments of a call.
+func MeasureScoresArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MeasureScoresArgs[*Arg] {
+	return MeasureScoresArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3]))}
+}
+
+// LongSoftmaxArgs are the arguments of [LongSoftmax].
+type LongSoftmaxArgs[Arg any] struct {
+	Out       Arg
+	X         Arg
+	Measures  Arg
+	Width     int
+	Run       int
+	Logarithm bool
+}
+
+// List returns them in the order of a launch.
+func (a *LongSoftmaxArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Out, a.X, a.Measures, value(a.Width), value(a.Run), value(zeroOrOne(a.Logarithm))}
+}
+
+// LongSoftmaxArgsOf names the arguments of a call.
+func LongSoftmaxArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongSoftmaxArgs[*Arg] {
+	return LongSoftmaxArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), bits(&args[5]) != 0}
+}
+
+// MeasureSpreadsArgs are the arguments of [MeasureSpreads].
+type MeasureSpreadsArgs[Arg any] struct {
+	Measures Arg
+	X        Arg
+	Width    int
+	Run      int
+	Centred  bool
+}
+
+// List returns them in the order of a launch.
+func (a *MeasureSpreadsArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Measures, a.X, value(a.Width), value(a.Run), value(zeroOrOne(a.Centred))}
+}
+
+// MeasureSpreadsArgsOf names the arguments of a call.
+func MeasureSpreadsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MeasureSpreadsArgs[*Arg] {
+	return MeasureSpreadsArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), bits(&args[4]) != 0}
+}
+
+// LongNormArgs are the arguments of [LongNorm].
+type LongNormArgs[Arg any] struct {
+	Out      Arg
+	X        Arg
+	Weight   Arg
+	Bias     Arg
+	Measures Arg
+	Width    int
+	Run      int
+	Epsilon  Arg
+	Centred  bool
+}
+
+// List returns them in the order of a launch.
+func (a *LongNormArgs[Arg]) List(value func(int) Arg) [9]Arg {
+	return [...]Arg{a.Out, a.X, a.Weight, a.Bias, a.Measures, value(a.Width), value(a.Run), a.Epsilon, value(zeroOrOne(a.Centred))}
+}
+
+// LongNormArgsOf names the arguments of a call.
+func LongNormArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongNormArgs[*Arg] {
+	return LongNormArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], int(bits(&args[5])), int(bits(&args[6])), &args[7], bits(&args[8]) != 0}
+}
+
 // MatMulArgs are the arguments of [MatMul].
 type MatMulArgs[Arg any] struct {
 	C      Arg
@@ -1315,6 +1458,69 @@ func (a *MatMulArgs[Arg]) List(value func(int) Arg) [12]Arg {
 // MatMulArgsOf names the arguments of a call.
 func MatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MatMulArgs[*Arg] {
 	return MatMulArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11]))}
+}
+
+// MatVecArgs are the arguments of [MatVec].
+type MatVecArgs[Arg any] struct {
+	C       Arg
+	CWide   Arg
+	A       Arg
+	AWide   Arg
+	X       Arg
+	XWide   Arg
+	Batches int
+	Lines   int
+	Vectors int
+	K       int
+	Run     int
+	ABatch  int
+	ALine   int
+	XBatch  int
+	XVector int
+	CLine   int
+	CVector int
+}
+
+// List returns them in the order of a launch.
+func (a *MatVecArgs[Arg]) List(value func(int) Arg) [17]Arg {
+	return [...]Arg{a.C, a.CWide, a.A, a.AWide, a.X, a.XWide, value(a.Batches), value(a.Lines), value(a.Vectors), value(a.K), value(a.Run), value(a.ABatch), value(a.ALine), value(a.XBatch), value(a.XVector), value(a.CLine), value(a.CVector)}
+}
+
+// MatVecArgsOf names the arguments of a call.
+func MatVecArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MatVecArgs[*Arg] {
+	return MatVecArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16]))}
+}
+
+// VecMatArgs are the arguments of [VecMat].
+type VecMatArgs[Arg any] struct {
+	C       Arg
+	CWide   Arg
+	A       Arg
+	AWide   Arg
+	X       Arg
+	XWide   Arg
+	Batches int
+	Lines   int
+	Vectors int
+	K       int
+	Run     int
+	ABatch  int
+	ATerm   int
+	XBatch  int
+	XVector int
+	XTerm   int
+	CLine   int
+	CVector int
+}
+
+// List returns them in the order of a launch.
+func (a *VecMatArgs[Arg]) List(value func(int) Arg) [18]Arg {
+	return [...]Arg{a.C, a.CWide, a.A, a.AWide, a.X, a.XWide, value(a.Batches), value(a.Lines), value(a.Vectors), value(a.K), value(a.Run), value(a.ABatch), value(a.ATerm), value(a.XBatch), value(a.XVector), value(a.XTerm), value(a.CLine), value(a.CVector)}
+}
+
+// VecMatArgsOf names the arguments of a call.
+func VecMatArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) VecMatArgs[*Arg] {
+	return VecMatArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16])), int(bits(&args[17]))}
 }
 
 // MixedMatMulArgs are the arguments of [MixedMatMul].
@@ -2276,6 +2482,25 @@ func ScanRunsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) ScanRunsArgs[*A
 	return ScanRunsArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5]))}
 }
 
+// LongScanArgs are the arguments of [LongScan].
+type LongScanArgs[Arg any] struct {
+	Out    Arg
+	X      Arg
+	Totals Arg
+	Size   int
+	Length int
+}
+
+// List returns them in the order of a launch.
+func (a *LongScanArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Out, a.X, a.Totals, value(a.Size), value(a.Length)}
+}
+
+// LongScanArgsOf names the arguments of a call.
+func LongScanArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongScanArgs[*Arg] {
+	return LongScanArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4]))}
+}
+
 // SortRunsArgs are the arguments of [SortRuns].
 type SortRunsArgs[Arg any] struct {
 	Values       Arg
@@ -2317,6 +2542,354 @@ func (a *MergeRunsArgs[Arg]) List(value func(int) Arg) [7]Arg {
 // MergeRunsArgsOf names the arguments of a call.
 func MergeRunsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MergeRunsArgs[*Arg] {
 	return MergeRunsArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), int(bits(&args[5])), bits(&args[6]) != 0}
+}
+
+// SortTilesArgs are the arguments of [SortTiles].
+type SortTilesArgs[Arg any] struct {
+	Values     Arg
+	Indices    Arg
+	X          Arg
+	Origins    Arg
+	Rows       int
+	Width      int
+	Run        int
+	Keep       int
+	Descending bool
+}
+
+// List returns them in the order of a launch.
+func (a *SortTilesArgs[Arg]) List(value func(int) Arg) [9]Arg {
+	return [...]Arg{a.Values, a.Indices, a.X, a.Origins, value(a.Rows), value(a.Width), value(a.Run), value(a.Keep), value(zeroOrOne(a.Descending))}
+}
+
+// SortTilesArgsOf names the arguments of a call.
+func SortTilesArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) SortTilesArgs[*Arg] {
+	return SortTilesArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), bits(&args[8]) != 0}
+}
+
+// PackStripsArgs are the arguments of [PackStrips].
+type PackStripsArgs[Arg any] struct {
+	Result Arg
+	X      Arg
+	XWide  Arg
+	Lines  int
+	K      int
+	Strips int
+	XBatch int
+	XLine  int
+	XTerm  int
+}
+
+// List returns them in the order of a launch.
+func (a *PackStripsArgs[Arg]) List(value func(int) Arg) [9]Arg {
+	return [...]Arg{a.Result, a.X, a.XWide, value(a.Lines), value(a.K), value(a.Strips), value(a.XBatch), value(a.XLine), value(a.XTerm)}
+}
+
+// PackStripsArgsOf names the arguments of a call.
+func PackStripsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) PackStripsArgs[*Arg] {
+	return PackStripsArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8]))}
+}
+
+// StripMatMulArgs are the arguments of [StripMatMul].
+type StripMatMulArgs[Arg any] struct {
+	C      Arg
+	A      Arg
+	B      Arg
+	M      int
+	N      int
+	K      int
+	ABatch int
+	BBatch int
+}
+
+// List returns them in the order of a launch.
+func (a *StripMatMulArgs[Arg]) List(value func(int) Arg) [8]Arg {
+	return [...]Arg{a.C, a.A, a.B, value(a.M), value(a.N), value(a.K), value(a.ABatch), value(a.BBatch)}
+}
+
+// StripMatMulArgsOf names the arguments of a call.
+func StripMatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) StripMatMulArgs[*Arg] {
+	return StripMatMulArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7]))}
+}
+
+// StripMatVecArgs are the arguments of [StripMatVec].
+type StripMatVecArgs[Arg any] struct {
+	C       Arg
+	CWide   Arg
+	A       Arg
+	AWide   Arg
+	X       Arg
+	XWide   Arg
+	Batches int
+	Lines   int
+	Vectors int
+	K       int
+	Run     int
+	ABatch  int
+	ALine   int
+	XBatch  int
+	XVector int
+	CLine   int
+	CVector int
+}
+
+// List returns them in the order of a launch.
+func (a *StripMatVecArgs[Arg]) List(value func(int) Arg) [17]Arg {
+	return [...]Arg{a.C, a.CWide, a.A, a.AWide, a.X, a.XWide, value(a.Batches), value(a.Lines), value(a.Vectors), value(a.K), value(a.Run), value(a.ABatch), value(a.ALine), value(a.XBatch), value(a.XVector), value(a.CLine), value(a.CVector)}
+}
+
+// StripMatVecArgsOf names the arguments of a call.
+func StripMatVecArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) StripMatVecArgs[*Arg] {
+	return StripMatVecArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16]))}
+}
+
+// StripVecMatArgs are the arguments of [StripVecMat].
+type StripVecMatArgs[Arg any] struct {
+	C       Arg
+	CWide   Arg
+	A       Arg
+	AWide   Arg
+	X       Arg
+	XWide   Arg
+	Batches int
+	Lines   int
+	Vectors int
+	K       int
+	Run     int
+	ABatch  int
+	ATerm   int
+	XBatch  int
+	XVector int
+	XTerm   int
+	CLine   int
+	CVector int
+}
+
+// List returns them in the order of a launch.
+func (a *StripVecMatArgs[Arg]) List(value func(int) Arg) [18]Arg {
+	return [...]Arg{a.C, a.CWide, a.A, a.AWide, a.X, a.XWide, value(a.Batches), value(a.Lines), value(a.Vectors), value(a.K), value(a.Run), value(a.ABatch), value(a.ATerm), value(a.XBatch), value(a.XVector), value(a.XTerm), value(a.CLine), value(a.CVector)}
+}
+
+// StripVecMatArgsOf names the arguments of a call.
+func StripVecMatArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) StripVecMatArgs[*Arg] {
+	return StripVecMatArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16])), int(bits(&args[17]))}
+}
+
+// TiledAttentionArgs are the arguments of [TiledAttention].
+type TiledAttentionArgs[Arg any] struct {
+	Mixes     Arg
+	Measures  Arg
+	Q         Arg
+	QWide     Arg
+	K         Arg
+	V         Arg
+	Keep      Arg
+	Bias      Arg
+	Lengths   Arg
+	Heads     int
+	Share     int
+	Queries   int
+	Keys      int
+	Depth     int
+	Width     int
+	Reach     int
+	Run       int
+	Scale     Arg
+	QBatch    int
+	QHead     int
+	QRow      int
+	KBatch    int
+	KHead     int
+	KRow      int
+	VBatch    int
+	VHead     int
+	VRow      int
+	MaskBatch int
+	MaskHead  int
+	MaskRow   int
+}
+
+// List returns them in the order of a launch.
+func (a *TiledAttentionArgs[Arg]) List(value func(int) Arg) [30]Arg {
+	return [...]Arg{a.Mixes, a.Measures, a.Q, a.QWide, a.K, a.V, a.Keep, a.Bias, a.Lengths, value(a.Heads), value(a.Share), value(a.Queries), value(a.Keys), value(a.Depth), value(a.Width), value(a.Reach), value(a.Run), a.Scale, value(a.QBatch), value(a.QHead), value(a.QRow), value(a.KBatch), value(a.KHead), value(a.KRow), value(a.VBatch), value(a.VHead), value(a.VRow), value(a.MaskBatch), value(a.MaskHead), value(a.MaskRow)}
+}
+
+// TiledAttentionArgsOf names the arguments of a call.
+func TiledAttentionArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) TiledAttentionArgs[*Arg] {
+	return TiledAttentionArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], &args[6], &args[7], &args[8], int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16])), &args[17], int(bits(&args[18])), int(bits(&args[19])), int(bits(&args[20])), int(bits(&args[21])), int(bits(&args[22])), int(bits(&args[23])), int(bits(&args[24])), int(bits(&args[25])), int(bits(&args[26])), int(bits(&args[27])), int(bits(&args[28])), int(bits(&args[29]))}
+}
+
+// DecodingAttentionArgs are the arguments of [DecodingAttention].
+type DecodingAttentionArgs[Arg any] struct {
+	Mixes     Arg
+	Measures  Arg
+	Q         Arg
+	QWide     Arg
+	K         Arg
+	V         Arg
+	Keep      Arg
+	Bias      Arg
+	Lengths   Arg
+	Heads     int
+	Share     int
+	Queries   int
+	Keys      int
+	Depth     int
+	Width     int
+	Reach     int
+	Run       int
+	Scale     Arg
+	QBatch    int
+	QHead     int
+	QRow      int
+	KBatch    int
+	KHead     int
+	KRow      int
+	VBatch    int
+	VHead     int
+	VRow      int
+	MaskBatch int
+	MaskHead  int
+	MaskRow   int
+}
+
+// List returns them in the order of a launch.
+func (a *DecodingAttentionArgs[Arg]) List(value func(int) Arg) [30]Arg {
+	return [...]Arg{a.Mixes, a.Measures, a.Q, a.QWide, a.K, a.V, a.Keep, a.Bias, a.Lengths, value(a.Heads), value(a.Share), value(a.Queries), value(a.Keys), value(a.Depth), value(a.Width), value(a.Reach), value(a.Run), a.Scale, value(a.QBatch), value(a.QHead), value(a.QRow), value(a.KBatch), value(a.KHead), value(a.KRow), value(a.VBatch), value(a.VHead), value(a.VRow), value(a.MaskBatch), value(a.MaskHead), value(a.MaskRow)}
+}
+
+// DecodingAttentionArgsOf names the arguments of a call.
+func DecodingAttentionArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) DecodingAttentionArgs[*Arg] {
+	return DecodingAttentionArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], &args[6], &args[7], &args[8], int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), int(bits(&args[15])), int(bits(&args[16])), &args[17], int(bits(&args[18])), int(bits(&args[19])), int(bits(&args[20])), int(bits(&args[21])), int(bits(&args[22])), int(bits(&args[23])), int(bits(&args[24])), int(bits(&args[25])), int(bits(&args[26])), int(bits(&args[27])), int(bits(&args[28])), int(bits(&args[29]))}
+}
+
+// MergeAttentionArgs are the arguments of [MergeAttention].
+type MergeAttentionArgs[Arg any] struct {
+	Result   Arg
+	Mixes    Arg
+	Measures Arg
+	Rows     int
+	Width    int
+	Runs     int
+}
+
+// List returns them in the order of a launch.
+func (a *MergeAttentionArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Result, a.Mixes, a.Measures, value(a.Rows), value(a.Width), value(a.Runs)}
+}
+
+// MergeAttentionArgsOf names the arguments of a call.
+func MergeAttentionArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MergeAttentionArgs[*Arg] {
+	return MergeAttentionArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5]))}
+}
+
+// AttentionWeightsArgs are the arguments of [AttentionWeights].
+type AttentionWeightsArgs[Arg any] struct {
+	Weights    Arg
+	Scores     Arg
+	Keep       Arg
+	Bias       Arg
+	Queries    int
+	Keys       int
+	Reach      int
+	Scale      Arg
+	MaskOrigin int
+	MaskHead   int
+	MaskRow    int
+}
+
+// List returns them in the order of a launch.
+func (a *AttentionWeightsArgs[Arg]) List(value func(int) Arg) [11]Arg {
+	return [...]Arg{a.Weights, a.Scores, a.Keep, a.Bias, value(a.Queries), value(a.Keys), value(a.Reach), a.Scale, value(a.MaskOrigin), value(a.MaskHead), value(a.MaskRow)}
+}
+
+// AttentionWeightsArgsOf names the arguments of a call.
+func AttentionWeightsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) AttentionWeightsArgs[*Arg] {
+	return AttentionWeightsArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), &args[7], int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10]))}
+}
+
+// TiledMatMulArgs are the arguments of [TiledMatMul].
+type TiledMatMulArgs[Arg any] struct {
+	C           Arg
+	CWide       Arg
+	A           Arg
+	AWide       Arg
+	B           Arg
+	BWide       Arg
+	Batches     int
+	M           int
+	N           int
+	K           int
+	Run         int
+	ABatch      int
+	AStride     int
+	BBatch      int
+	BStride     int
+	AAlongTerms bool
+	BAlongTerms bool
+}
+
+// List returns them in the order of a launch.
+func (a *TiledMatMulArgs[Arg]) List(value func(int) Arg) [17]Arg {
+	return [...]Arg{a.C, a.CWide, a.A, a.AWide, a.B, a.BWide, value(a.Batches), value(a.M), value(a.N), value(a.K), value(a.Run), value(a.ABatch), value(a.AStride), value(a.BBatch), value(a.BStride), value(zeroOrOne(a.AAlongTerms)), value(zeroOrOne(a.BAlongTerms))}
+}
+
+// TiledMatMulArgsOf names the arguments of a call.
+func TiledMatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) TiledMatMulArgs[*Arg] {
+	return TiledMatMulArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), bits(&args[15]) != 0, bits(&args[16]) != 0}
+}
+
+// LargeTiledMatMulArgs are the arguments of [LargeTiledMatMul].
+type LargeTiledMatMulArgs[Arg any] struct {
+	C           Arg
+	CWide       Arg
+	A           Arg
+	AWide       Arg
+	B           Arg
+	BWide       Arg
+	Batches     int
+	M           int
+	N           int
+	K           int
+	Run         int
+	ABatch      int
+	AStride     int
+	BBatch      int
+	BStride     int
+	AAlongTerms bool
+	BAlongTerms bool
+}
+
+// List returns them in the order of a launch.
+func (a *LargeTiledMatMulArgs[Arg]) List(value func(int) Arg) [17]Arg {
+	return [...]Arg{a.C, a.CWide, a.A, a.AWide, a.B, a.BWide, value(a.Batches), value(a.M), value(a.N), value(a.K), value(a.Run), value(a.ABatch), value(a.AStride), value(a.BBatch), value(a.BStride), value(zeroOrOne(a.AAlongTerms)), value(zeroOrOne(a.BAlongTerms))}
+}
+
+// LargeTiledMatMulArgsOf names the arguments of a call.
+func LargeTiledMatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LargeTiledMatMulArgs[*Arg] {
+	return LargeTiledMatMulArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], &args[5], int(bits(&args[6])), int(bits(&args[7])), int(bits(&args[8])), int(bits(&args[9])), int(bits(&args[10])), int(bits(&args[11])), int(bits(&args[12])), int(bits(&args[13])), int(bits(&args[14])), bits(&args[15]) != 0, bits(&args[16]) != 0}
+}
+
+// QuantizedTiledMatMulArgs are the arguments of [QuantizedTiledMatMul].
+type QuantizedTiledMatMulArgs[Arg any] struct {
+	Out    Arg
+	X      Arg
+	Blocks Arg
+	Format int
+	M      int
+	N      int
+	K      int
+	Run    int
+}
+
+// List returns them in the order of a launch.
+func (a *QuantizedTiledMatMulArgs[Arg]) List(value func(int) Arg) [8]Arg {
+	return [...]Arg{a.Out, a.X, a.Blocks, value(a.Format), value(a.M), value(a.N), value(a.K), value(a.Run)}
+}
+
+// QuantizedTiledMatMulArgsOf names the arguments of a call.
+func QuantizedTiledMatMulArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) QuantizedTiledMatMulArgs[*Arg] {
+	return QuantizedTiledMatMulArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), int(bits(&args[5])), int(bits(&args[6])), int(bits(&args[7]))}
 }
 
 // TopKArgs are the arguments of [TopK].

@@ -28,6 +28,7 @@ func multiplyDots[T kernel.StoredFloat, W kernel.Float, F factors[W]](g kernel.G
 	results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol int,
 ) {
 	var shares [DotItems]W
+	lanes = min(max(lanes, 1), DotItems) // as it is, but now the loop over the terms can be counted
 	first, sums := g.Index*(DotItems/lanes), max(len(c), len(partials))
 	for item := range g.Size {
 		sum := first + item/lanes
@@ -46,7 +47,7 @@ func multiplyDots[T kernel.StoredFloat, W kernel.Float, F factors[W]](g kernel.G
 	for half := lanes / 2; half > 0; half /= 2 {
 		for item := range g.Size {
 			if item&(lanes-1) < half {
-				shares[item] += shares[item+half]
+				shares[item] += shares[(item+half)&(DotItems-1)]
 			}
 		}
 	}

@@ -39,6 +39,26 @@ func ScatterAdd[T kernel.Number](g kernel.Group, out, src []T, index []int64, si
 	}
 }
 
+// SortedScatterAdd is [ScatterAdd] once each line of the index has been sorted, with equals in order. The targets are its
+// values and the sources their places, both as [outer, inner, picks], or as one line if the index is shared. It runs once for
+// each element of src, and the first of those with one target adds them all.
+//
+//accel:elementwise uniform=size,picks,inner,shared
+func SortedScatterAdd[T kernel.Number](i kernel.Index, out, src []T, targets, sources []int64, size, picks, inner int, shared bool) {
+	outer, first, column := int(i)/inner/picks, int(i)/inner%picks, int(i)%inner
+	line := kernel.Select(shared, 0, (outer*inner+column)*picks)
+	target := targets[line+first]
+	if first > 0 && targets[line+first-1] == target {
+		return
+	}
+	to := (outer*size+kernel.Bound(int(target), size))*inner + column
+	total := out[to]
+	for rank := first; rank < picks && targets[line+rank] == target; rank++ {
+		total += src[(outer*picks+within(int(sources[line+rank]), picks))*inner+column]
+	}
+	out[to] = total
+}
+
 // The modes of [Pad].
 const (
 	PadConstant = iota

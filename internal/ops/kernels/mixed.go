@@ -20,24 +20,11 @@ type storedAs[T kernel.StoredFloat | kernel.Integer, W kernel.Number] []T
 
 func (s storedAs[T, W]) at(i int) W { return kernel.Convert[W](s[i]) }
 
-// either is an operand of one of two.
-type either[T half] struct {
-	narrow []T
-	wide   []float32
-}
-
-func (e either[T]) at(i int) float32 {
-	if len(e.wide) > 0 {
-		return e.wide[i]
-	}
-	return kernel.Convert[float32](e.narrow[i])
-}
-
 // MixedMatMul is [MatMul] in mixed types.
 //
 //accel:group size=64
 func MixedMatMul[T half](g kernel.Group, c []float32, a []T, aWide []float32, b []T, bWide []float32, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol int) {
-	multiplyTile[float32](g, c, either[T]{a, aWide}, either[T]{b, bWide}, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
+	multiplyTile[float32](g, c, floats[T, float32]{a, aWide}, floats[T, float32]{b, bWide}, m, n, k, aBatch, aRow, aCol, bBatch, bRow, bCol)
 }
 
 // MixedDotProducts is [DotProducts] in mixed types. The sums are its result, or its partial sums if run is less than k.
@@ -46,5 +33,5 @@ func MixedMatMul[T half](g kernel.Group, c []float32, a []T, aWide []float32, b 
 func MixedDotProducts[T half](g kernel.Group, sums []float32, a []T, aWide []float32, b []T, bWide []float32,
 	results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol int,
 ) {
-	multiplyDots(g, sums[:0], sums, either[T]{a, aWide}, either[T]{b, bWide}, results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
+	multiplyDots(g, sums[:0], sums, floats[T, float32]{a, aWide}, floats[T, float32]{b, bWide}, results, m, n, k, run, lanes, aBatch, aRow, aCol, bBatch, bRow, bCol)
 }

@@ -30,47 +30,80 @@ func varianceOf[W kernel.Float](meanSquare, rest, epsilon W) W {
 	return max(meanSquare-rest*rest, 0) + epsilon
 }
 
-// deviationShares returns the sums of x*factor-centre and of its square over an item's elements.
-func deviationShares[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int, factor, centre W) (sum, squares W) {
-	for i := begin; i < end; i += rowItems {
-		deviation := kernel.Convert[W](x[i])*factor - centre
+// moments are what is known of a row once it has been multiplied by factor.
+type moments[W kernel.Float] struct {
+	factor, centre, rest W
+	variance, scale      W // the first with epsilon; the second is the inverse of its root
+}
+
+func (m moments[W]) normalise(x W) W { return (x*m.factor - m.centre - m.rest) * m.scale }
+
+// measurable is a row whose elements the items of a group share.
+type measurable[W kernel.Float] interface {
+	// first returns one of its elements, or 0 if it has none.
+	first() W
+
+	// deviations returns the sums of x*factor-centre and of its square over an item's elements.
+	deviations(item int, factor, centre W) (sum, squares W)
+}
+
+// shortRow is x[begin:end], for groups of rowItems.
+type shortRow[T kernel.StoredFloat, W kernel.Float] struct {
+	x          []T
+	begin, end int
+}
+
+func (r shortRow[T, W]) first() W {
+	if r.begin == r.end {
+		return 0
+	}
+	return kernel.Convert[W](r.x[r.begin])
+}
+
+func (r shortRow[T, W]) deviations(item int, factor, centre W) (sum, squares W) {
+	for i := r.begin + item; i < r.end; i += rowItems {
+		deviation := kernel.Convert[W](r.x[i])*factor - centre
 		sum += deviation
 		squares += deviation * deviation
 	}
 	return sum, squares
 }
 
-// moments are what is known of a row once it has been multiplied by factor.
-type moments[W kernel.Float] struct {
-	factor, centre, rest W
-	scale                W // the inverse of its standard deviation
-}
+// measureRoom is the shared elements that measureRow needs for each item.
+const measureRoom = 2
 
-func (m moments[W]) normalise(x W) W { return (x*m.factor - m.centre - m.rest) * m.scale }
-
-// measure returns the moments of x[begin:end].
-func measure[W kernel.Float, T kernel.StoredFloat](g kernel.Group, x []T, begin, end int, epsilon W) moments[W] {
-	var sums, rests, squares [rowItems]W
-	var variance W
-	m, width := moments[W]{factor: 1}, W(end-begin)
+// measureRow returns the moments of a row about its mean if it is to be centred, and otherwise about 0.
+func measureRow[W kernel.Float, R measurable[W]](g kernel.Group, room []W, row R, width int, epsilon W, centred bool) moments[W] {
+	sums, squares := room[:g.Size], room[g.Size:]
+	m := moments[W]{factor: 1}
 	for attempt := range 2 {
-		origin := firstOf[W](x, begin, end) * m.factor
-		for item := range g.Size {
-			sums[item], _ = deviationShares(x, begin+item, end, m.factor, origin)
+		if centred {
+			origin := row.first() * m.factor
+			for item := range g.Size {
+				sums[item], _ = row.deviations(item, m.factor, origin)
+			}
+			m.centre = origin + kernel.GroupSum(g, sums)/W(width)
 		}
-		m.centre = origin + kernel.GroupSum(g, sums[:])/width
 		for item := range g.Size {
-			rests[item], squares[item] = deviationShares(x, begin+item, end, m.factor, m.centre)
+			sums[item], squares[item] = row.deviations(item, m.factor, m.centre)
 		}
-		m.rest = kernel.GroupSum(g, rests[:]) / width
-		variance = varianceOf(kernel.GroupSum(g, squares[:])/width, m.rest, epsilon*m.factor*m.factor)
-		if attempt > 0 || NormFactor(variance, m.centre) == 1 {
+		if centred {
+			m.rest = kernel.GroupSum(g, sums) / W(width)
+		}
+		m.variance = varianceOf(kernel.GroupSum(g, squares)/W(width), m.rest, epsilon*m.factor*m.factor)
+		if attempt > 0 || NormFactor(m.variance, m.centre) == 1 {
 			break
 		}
-		m.factor = NormFactor(variance, m.centre)
+		m.factor = NormFactor(m.variance, m.centre)
 	}
-	m.scale = 1 / kernel.Sqrt(variance)
+	m.scale = 1 / kernel.Sqrt(m.variance)
 	return m
+}
+
+// measure is measureRow for x[begin:end].
+func measure[W kernel.Float, T kernel.StoredFloat](g kernel.Group, x []T, begin, end int, epsilon W, centred bool) moments[W] {
+	var room [measureRoom * rowItems]W
+	return measureRow(g, room[:], shortRow[T, W]{x, begin, end}, end-begin, epsilon, centred)
 }
 
 // LayerNorm brings each row to mean 0 and variance 1, then applies weight and
@@ -79,7 +112,7 @@ func measure[W kernel.Float, T kernel.StoredFloat](g kernel.Group, x []T, begin,
 //accel:group size=32 wide=W
 func LayerNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weight, bias []T, width int, epsilon W) {
 	begin := g.Index * width
-	row := measure(g, x, begin, begin+width, epsilon)
+	row := measure(g, x, begin, begin+width, epsilon, true)
 	for item := range g.Size {
 		for i := item; i < width; i += rowItems {
 			y := row.normalise(kernel.Convert[W](x[begin+i]))
@@ -94,14 +127,6 @@ func LayerNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, wei
 	}
 }
 
-// firstOf returns the first of x[begin:end], or 0 if there is none.
-func firstOf[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int) W {
-	if begin == end {
-		return 0
-	}
-	return kernel.Convert[W](x[begin])
-}
-
 // LayerNormBackward computes the gradient of x, given that of the normalised
 // rows before weight and bias.
 //
@@ -109,7 +134,7 @@ func firstOf[W kernel.Float, T kernel.StoredFloat](x []T, begin, end int) W {
 func LayerNormBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out []T, grad []W, x []T, width int, epsilon W) {
 	var grads, products [rowItems]W
 	begin, end := g.Index*width, (g.Index+1)*width
-	row := measure(g, x, begin, end, epsilon)
+	row := measure(g, x, begin, end, epsilon, true)
 	for item := range g.Size {
 		for i := begin + item; i < end; i += rowItems {
 			grads[item] += grad[i]
@@ -129,23 +154,11 @@ func LayerNormBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out
 //
 //accel:group size=32 wide=W
 func RMSNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weight []T, width int, epsilon W) {
-	var squares [rowItems]W
-	begin, end := g.Index*width, (g.Index+1)*width
-	for item := range g.Size {
-		_, squares[item] = deviationShares(x, begin+item, end, W(1), W(0))
-	}
-	meanSquare := kernel.GroupSum(g, squares[:])/W(width) + epsilon
-	factor := NormFactor(meanSquare, 0)
-	if factor != 1 {
-		for item := range g.Size {
-			_, squares[item] = deviationShares(x, begin+item, end, factor, W(0))
-		}
-		meanSquare = kernel.GroupSum(g, squares[:])/W(width) + epsilon*factor*factor
-	}
-	scale := 1 / kernel.Sqrt(meanSquare)
+	begin := g.Index * width
+	row := measure(g, x, begin, begin+width, epsilon, false)
 	for item := range g.Size {
 		for i := item; i < width; i += rowItems {
-			y := kernel.Convert[W](x[begin+i]) * factor * scale
+			y := kernel.Convert[W](x[begin+i]) * row.factor * row.scale
 			if len(weight) > 0 {
 				y *= kernel.Convert[W](weight[i])
 			}

@@ -45,19 +45,25 @@ func QuantizedProduct(g kernel.Group, out, x []float32, blocks []uint8, format, 
 	var shares [QuantizedRows][DotItems]float32
 	f, across := quant.Format(format), DotGroups(n, lanes)
 	top, side := g.Index/across*QuantizedRows, g.Index%across*(DotItems/lanes)
-	rows := min(QuantizedRows, m-top)
+	rows, step := min(QuantizedRows, m-top), min(max(lanes, 1), DotItems)*quant.RunLen
 	for item := range g.Size {
-		col := side + item/lanes
-		for start := item % lanes * quant.RunLen; start < k && col < n; start += lanes * quant.RunLen {
-			block, first := f.BlockOf(blocks[col*f.Size(k):], start)
-			scale, minimum := block.Scale(first)
+		col := min(side+item/lanes, n-1)
+		var sums [QuantizedRows]float32
+		for start := item % lanes * quant.RunLen; start < k; start += step {
 			var weights [quant.RunLen]float32
-			for i := range weights {
-				weights[i] = scale*float32(block.Level(first+i)) - minimum
+			f.Decode(weights[:], blocks, col, k, start)
+			for row := range sums {
+				if row < rows {
+					var sum float32
+					for i, weight := range weights {
+						sum = kernel.FMA(weight, x[(top+row)*k+start+i], sum)
+					}
+					sums[row] += sum
+				}
 			}
-			for row := range rows {
-				shares[row][item] += dot[float32](weights[:], x, 0, (top+row)*k+start, quant.RunLen)
-			}
+		}
+		for row, sum := range sums {
+			shares[row][item] = sum
 		}
 	}
 	for item := range g.Size {

@@ -20,11 +20,21 @@ const ReduceItems = 64
 // contiguous axis neighbours read neighbouring elements of one row; along any
 // other, neighbouring results do.
 func ReduceLanes(length, inner int) int {
-	lanes := 1
-	for inner == 1 && lanes < ReduceItems && lanes*8 < length {
-		lanes *= 2
+	switch { // an item to each eight elements
+	case inner != 1 || length <= 8:
+		return 1
+	case length <= 16:
+		return 2
+	case length <= 32:
+		return 4
+	case length <= 64:
+		return 8
+	case length <= 128:
+		return 16
+	case length <= 256:
+		return 32
 	}
-	return lanes
+	return ReduceItems
 }
 
 // ReduceGroups returns the groups to launch for that many results, each of
@@ -81,7 +91,7 @@ func Reduce[T kernel.StoredFloat | ordered, W ordered](g kernel.Group, out []W, 
 	for half := lanes / 2; half > 0; half /= 2 {
 		for item := range g.Size {
 			if item&(lanes-1) < half {
-				partial[item] = combine(op, partial[item], partial[item+half])
+				partial[item] = combine(op, partial[item], partial[(item+half)&(ReduceItems-1)])
 			}
 		}
 	}
@@ -144,7 +154,7 @@ func ArgReduce[T kernel.StoredFloat | ordered, W ordered](g kernel.Group, out []
 	}
 	for half := lanes / 2; half > 0; half /= 2 {
 		for item := range g.Size {
-			rival := item + half
+			rival := (item + half) & (ReduceItems - 1)
 			if item&(lanes-1) < half && beats(largest, best[rival], position[rival], best[item], position[item]) {
 				best[item], position[item] = best[rival], position[rival]
 			}

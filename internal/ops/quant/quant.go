@@ -83,6 +83,43 @@ func (f Format) Weight(row []uint8, weight int) float32 {
 	return float32(scale*float32(block.Level(i))) - minimum
 }
 
+// Decode fills weights with those of a row of a matrix of cols columns, from the first on. Their number divides both that
+// and [RunLen]. Each format has code of its own, in which all but a few offsets are constants.
+func (f Format) Decode(weights []float32, matrix []uint8, row, cols, first int) {
+	switch f {
+	case Q80:
+		Q80.decode(weights, matrix, row, cols, first)
+	case Q40:
+		Q40.decode(weights, matrix, row, cols, first)
+	case Q50:
+		Q50.decode(weights, matrix, row, cols, first)
+	case Q4K:
+		Q4K.decode(weights, matrix, row, cols, first)
+	case Q5K:
+		Q5K.decode(weights, matrix, row, cols, first)
+	default:
+		Q6K.decode(weights, matrix, row, cols, first)
+	}
+}
+
+func (f Format) decode(weights []float32, matrix []uint8, row, cols, first int) {
+	b, i := f.BlockOf(matrix[row*f.Size(cols):], first)
+	scale, minimum := b.Scale(i)
+	low, high := f.fields(i)
+	for j := range weights {
+		var level int32
+		switch f {
+		case Q80, Q50:
+			level = b.Level(i + j)
+		case Q40, Q4K:
+			level = b.get(field{low.at + j, low.shift, low.mask}) - f.Offset()
+		default:
+			level = (b.get(field{low.at + j, low.shift, low.mask}) | b.get(field{high.at + j, high.shift, high.mask})<<4) - f.Offset()
+		}
+		weights[j] = float32(scale*float32(level)) - minimum
+	}
+}
+
 // field is some bits of one of a block's bytes.
 type field struct{ at, shift, mask int }
 

@@ -224,6 +224,17 @@ var Combine21Kernel = kernel.DefineV2("Combine21 21;figures f32 slice w;x f32 sl
 	}
 })
 
+// RecallKernel is [Recall], ready to launch.
+var RecallKernel = kernel.DefineV2("Recall 0;result i32 element w;x i32 element r;at i32 element r\n2 accel_Recall 2 x 6 0 0 1 at 6 0 0 1 1 6 6 var seen 6 3 512 3 var rounds 6 0 0 1 = 1 1 6 rounds 1 1 6 x var round 6 0 0 1 for 6 8 < 2 1 6 round 1 6 rounds = 1 1 6 round 1 6 6 + 2 1 6 round 0 6 1 3 var i 6 0 0 1 = 1 1 6 i 1 1 6 round = 1 @language.go:99 3 6 seen 1 6 6 & 2 6 6 * 2 1 6 i 1 6 x 0 6 511 1 6 6 + 2 @language.go:99 3 6 seen 1 6 6 & 2 6 6 * 2 1 6 i 1 6 x 0 6 511 1 6 i return 1 @language.go:101 3 6 seen 1 6 6 & 2 1 6 at 0 6 511", func(f *kernel.Frame) {
+	n := f.End - f.Begin
+	a0 := kernel.SliceAt[int32](f, 0)[:n]
+	a1 := kernel.SliceAt[int32](f, 1)[:n]
+	a2 := kernel.SliceAt[int32](f, 2)[:n]
+	for i := range n {
+		a0[i] = accel_Recall(a1[i], a2[i])
+	}
+})
+
 // AllKernels holds every kernel of this package.
 var AllKernels = []kernel.Family{
 	{ChurnKernel},
@@ -243,6 +254,7 @@ var AllKernels = []kernel.Family{
 	{DrawKernel},
 	Combine64Kernel,
 	{Combine21Kernel},
+	{RecallKernel},
 }
 
 func accel_Churn(state *int64, rounds int) {
@@ -822,6 +834,19 @@ func accel_combine_f322(g_Index int, g_Count int, figures []float32, x []float32
 
 func accel_Combine21(g_Index int, g_Count int, figures []float32, x []float32) {
 	accel_combine_f322(g_Index, g_Count, figures, x)
+}
+
+func accel_Recall(x int32, at int32) int32 {
+	var seen [512]int32
+	var rounds int32
+	rounds = x
+	var round int32
+	for ; round < rounds; round = (round + int32(1)) {
+		var i int32
+		i = round
+		seen[accel_0index(int(((i*x)&int32(511))), len(seen), "language.go:99")] = (seen[accel_0index(int(((i*x)&int32(511))), len(seen), "language.go:99")] + i)
+	}
+	return seen[accel_0index(int((at&int32(511))), len(seen), "language.go:101")]
 }
 
 var accel_table_cfe73738d06417ea = [11]float32{float32(-1), float32(-0.5), float32(0.25), float32(0.001), float32(7), float32(1e+30), float32(3), float32(-8), float32(9), float32(0.1), float32(2)}

@@ -89,3 +89,14 @@ func combine[T kernel.Number](g kernel.Group, figures, x []T) {
 		}
 	}
 }
+
+// Recall has an array that is too long for a GPU's registers, and is indexed by data.
+//
+//accel:elementwise
+func Recall(x, at int32) int32 {
+	var seen [512]int32
+	for i := range x {
+		seen[i*x&511] += i
+	}
+	return seen[at&511]
+}

@@ -16,6 +16,9 @@ import (
 	"github.com/accel/accel"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/dtype"
+	"github.com/accel/accel/internal/device/cache"
+	"github.com/accel/accel/internal/device/cudalike"
+	"github.com/accel/accel/internal/device/launching"
 	"github.com/accel/accel/internal/host/cc"
 	"github.com/accel/accel/internal/ops/kernels"
 	"github.com/accel/accel/internal/ops/testkernels"
@@ -144,9 +147,34 @@ func ConstantsMatch(t *testing.T, preamble string, flags []string) {
 	OK(t, ErrorOf(cc.Compile("the check", preamble, append(flags, "-w"))))
 }
 
+// Cached returns what a compiler makes of some source, from the disk cache if it has done so before. The target names the
+// compiler, its version and its options.
+func Cached(target, source string, compile func() ([]byte, error)) (result []byte, err error) {
+	build := cache.Build{Kernel: "a test's", Target: target, Source: source}
+	err = build.Obtain(func(cached []byte) error {
+		result = cached
+		return nil
+	}, func() ([]byte, error) {
+		result, err = compile()
+		return result, err
+	})
+	return result, err
+}
+
+// CompileTogether compiles CUDA C kernels as one source, which spares the compiler's start.
+func CompileTogether(chain *cudalike.Toolchain, sources []driver.Source) error {
+	var text string
+	for i, s := range sources {
+		text += fmt.Sprintf("namespace n%d {\n%s\n}\n", i, strings.ReplaceAll(s.Text, s.Entry, fmt.Sprint(s.Entry, i)))
+	}
+	return ErrorOf(Cached(fmt.Sprint(chain.Target, chain.GeneratedFlags), text, func() ([]byte, error) {
+		return chain.Compile("the kernels", text, chain.GeneratedFlags)
+	}))
+}
+
 // EveryKernel calls check, from several goroutines, with the conformance suite's own kernels and, in an exhaustive
 // run, each built-in one. An elementwise one comes strided too, with 16-bit storage where it can have it.
-func EveryKernel(t *testing.T, generate func(*kernel.Kernel, driver.Layout, int) (driver.Source, error), batch int, check func([]driver.Source) error) {
+func EveryKernel(t *testing.T, generator launching.Generator, batch int, check func([]driver.Source) error) {
 	families := testkernels.AllKernels
 	if Exhaustive() {
 		families = slices.Concat(kernels.AllKernels, families)
@@ -154,14 +182,10 @@ func EveryKernel(t *testing.T, generate func(*kernel.Kernel, driver.Layout, int)
 	var sources []driver.Source
 	for _, family := range families {
 		for _, k := range family {
-			sources = append(sources, Must(generate(k, driver.Layout{}, 256)))
+			sources = append(sources, Must(generator.Source(k, launching.UsualCall(k))).Source)
 		}
 		if k := family.For(dtype.F32); k != nil && k.GroupSize() == 0 {
-			call := driver.Call{Shape: []int{2, 3, 4}}
-			for _, p := range k.Params() {
-				call.Args = append(call.Args, driver.Arg{Span: driver.Span{Memory: nowhere{}}, DType: narrowStorage(p), Strides: call.Shape})
-			}
-			sources = append(sources, Must(generate(k, driver.LayoutOf(k, &call), 256)))
+			sources = append(sources, Must(generator.Source(k, stridedCall(k))).Source)
 		}
 	}
 	var all sync.WaitGroup
@@ -179,25 +203,22 @@ func EveryKernel(t *testing.T, generate func(*kernel.Kernel, driver.Layout, int)
 	t.Logf("%d kernels", len(sources))
 }
 
-// narrowStorage keeps f32 outputs as f16, and f32 inputs as bf16.
-func narrowStorage(p kernel.Param) dtype.DType {
-	switch {
-	case p.DType != dtype.F32:
-		return p.DType
-	case p.Write:
-		return dtype.F16
+// stridedCall has empty slices, so that no check is proved. It keeps f32 outputs as f16, and f32 inputs as bf16.
+func stridedCall(k *kernel.Kernel) *driver.Call {
+	call := launching.UsualCall(k)
+	for i, p := range k.Params() {
+		arg := &call.Args[i]
+		switch {
+		case p.Role != kernel.Element:
+			arg.Size = 0
+			continue
+		case p.DType == dtype.F32 && p.Write:
+			arg.DType = dtype.F16
+		case p.DType == dtype.F32:
+			arg.DType = dtype.BF16
+		}
+		call.Shape = []int{2, 3, 4}
+		arg.Strides = call.Shape
 	}
-	return dtype.BF16
-}
-
-type nowhere struct{}
-
-func (nowhere) Address() uint64 { return 0 }
-
-// Together puts CUDA C kernels into one source, which spares the compiler's start.
-func Together(sources []driver.Source) (text string) {
-	for i, s := range sources {
-		text += fmt.Sprintf("namespace n%d {\n%s\n}\n", i, strings.ReplaceAll(s.Text, s.Entry, fmt.Sprint(s.Entry, i)))
-	}
-	return text
+	return call
 }

@@ -25,11 +25,17 @@ type dialect struct {
 	spaces       [3]string // of a pointer, by [ssa.Space]
 	sharedArray  string
 	table        string
-	shuffle      string    // the definition of the macro SHUFFLE, or "" if it has none
+	shuffle      string    // the definition of the macro SHUFFLE
+	subgroup     int       // the items that it exchanges values among, if every device has it
+	readOnly     string    // qualifies a pointer through which alone its elements are reached
+	vectors      []string  // by [ssa.Storage], the names of its vector types without their length, or nil if a pack is a struct
 	barriers     [2]string // by the [ssa.Space] that one reaches
 
 	wideSuffix  string // of a constant of 64 bits
 	floatSuffix string // of a maths function for float32
+
+	// The bodies of the functions that have a device convert 16-bit floats. They take half_bits or x.
+	fromHalf, toHalf, toBFloat string
 
 	task, tasks             string
 	item, group, globalItem string
@@ -39,6 +45,7 @@ type dialect struct {
 	compareExchange           map[int]string
 	floatAtomicAdd            string // or "" for a loop
 	wideAtomicsHeader         string
+	exchangeHeader            string // defines what atomicExchange calls
 }
 
 const wordTypes = `typedef long long i64; typedef int i32; typedef float f32;
@@ -55,6 +62,37 @@ const cudaShuffle = `#ifdef __HIP__
 #define SHUFFLE(x, lane) __shfl_sync(0xffffffffu, x, lane)
 #endif`
 
+// NVIDIA's compiler has no 16-bit type without its headers, and AMD's takes no PTX.
+const (
+	cudaFromHalf = `#ifdef __CUDACC_RTC__
+  f32 x;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"((u16)half_bits));
+  return x;
+#else
+  union { u16 bits; _Float16 x; } both;
+  both.bits = half_bits;
+  return both.x;
+#endif`
+	cudaToHalf = `#ifdef __CUDACC_RTC__
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+#else
+  union { u16 bits; _Float16 x; } both;
+  both.x = x;
+  return both.bits;
+#endif`
+	cudaToBFloat = `#if defined __CUDACC_RTC__ && __CUDA_ARCH__ >= 800
+  u16 bits;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
+  return bits;
+#else
+  union { u32 bits; f32 x; } both;
+  both.x = x;
+  return (x == x ? both.bits + 0x7fffu + (both.bits >> 16 & 1) : both.bits | 0x400000u) >> 16;
+#endif`
+)
+
 var dialects = map[kernel.Dialect]*dialect{
 	kernel.OpenCLC: {
 		target:        grid.Target{SharedMemory: 32 << 10, EndsAtBarrier: true},
@@ -70,14 +108,22 @@ typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;
 		spaces:            [...]string{ssa.Global: "__global ", ssa.Shared: "__local ", ssa.Private: ""},
 		sharedArray:       "__local ",
 		table:             "__constant",
-		entry:             "__kernel __attribute__((reqd_work_group_size($items, 1, 1))) void",
-		item:              "get_local_id(0)",
-		group:             "get_group_id(0)",
-		globalItem:        "get_global_id(0)",
-		barriers:          [...]string{ssa.Global: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);", ssa.Shared: "barrier(CLK_LOCAL_MEM_FENCE);"},
-		atomicAdd:         map[int]string{4: "atomic_add(%s, %s)", 8: "atom_add(%s, %s)"},
-		atomicExchange:    map[int]string{4: "atomic_xchg(%s, %s)", 8: "atom_xchg(%s, %s)"},
-		compareExchange:   map[int]string{4: "atomic_cmpxchg(%s, %s, %s)", 8: "atom_cmpxchg(%s, %s, %s)"},
+		shuffle:           "#define SHUFFLE(x, lane) intel_sub_group_shuffle(x, lane)",
+		readOnly:          "restrict ",
+		vectors: []string{
+			ssa.StoredU8: "uchar", ssa.StoredI8: "char", ssa.StoredU16: "ushort", ssa.StoredI16: "short",
+			ssa.StoredI32: "uint", ssa.StoredI64: "ulong", ssa.StoredF32: "float", ssa.StoredF64: "double",
+		},
+		fromHalf:        "  const u16 bits = half_bits;\n  return vload_half(0, (const half *)&bits);",
+		toHalf:          "  u16 bits;\n  vstore_half_rte(x, 0, (half *)&bits);\n  return bits;",
+		entry:           "__kernel __attribute__((reqd_work_group_size($items, 1, 1))) void",
+		item:            "get_local_id(0)",
+		group:           "get_group_id(0)",
+		globalItem:      "get_global_id(0)",
+		barriers:        [...]string{ssa.Global: "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);", ssa.Shared: "barrier(CLK_LOCAL_MEM_FENCE);"},
+		atomicAdd:       map[int]string{4: "atomic_add(%s, %s)", 8: "atom_add(%s, %s)"},
+		atomicExchange:  map[int]string{4: "atomic_xchg(%s, %s)", 8: "atom_xchg(%s, %s)"},
+		compareExchange: map[int]string{4: "atomic_cmpxchg(%s, %s, %s)", 8: "atom_cmpxchg(%s, %s, %s)"},
 	},
 	kernel.CUDAC: { // the compiler's options turn contraction off
 		target: grid.CUDA,
@@ -91,6 +137,11 @@ typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;
 		sharedArray:     "__shared__ ",
 		table:           "static __device__ const",
 		shuffle:         cudaShuffle,
+		subgroup:        32,
+		readOnly:        "__restrict__ ",
+		fromHalf:        cudaFromHalf,
+		toHalf:          cudaToHalf,
+		toBFloat:        cudaToBFloat,
 		floatSuffix:     "f",
 		entry:           `extern "C" __global__ __launch_bounds__($items) void`,
 		item:            "threadIdx.x",
@@ -106,12 +157,13 @@ typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;
 		serial: true,
 		header: `#include <math.h>
 #pragma STDC FP_CONTRACT OFF
-` + wordTypes + `static __mlu_func__ u32 accel_exchange(u32 *word, u32 value) {
-  __nram__ u32 old[32];
-  __bang_atomic_exch(old, word, value);
-  return old[0];
-}
-`,
+` + wordTypes,
+		// No public source shows an atomic exchange. Of two tasks that fault at once, either may be reported, or parts of both.
+		exchangeHeader: `static __mlu_func__ u32 accel_exchange(volatile u32 *word, u32 value) {
+  const u32 old = *word;
+  *word = value;
+  return old;
+}`,
 		qualifiers:     "static __mlu_func__",
 		table:          "__mlu_const__",
 		wideSuffix:     "ull",
@@ -119,7 +171,7 @@ typedef ulong u64; typedef uint u32; typedef ushort u16; typedef uchar u8;
 		entry:          `extern "C" __mlu_global__ void`,
 		task:           "taskId",
 		tasks:          "taskDim",
-		atomicExchange: map[int]string{4: "accel_exchange((u32 *)%s, %s)"},
+		atomicExchange: map[int]string{4: "accel_exchange(%s, %s)"},
 	},
 	kernel.HostC:  standardC(dialect{onHost: true, header: HostHeader}),
 	kernel.PlainC: standardC(dialect{pointerArray: true, header: "#include <stdint.h>\n", task: "task", tasks: "tasks"}),

@@ -84,16 +84,18 @@ func (e *entry) declareInputs(word func(ssa.Source) string) {
 	}
 }
 
+func (e *entry) body() { e.block(e.fn.Body) }
+
 // run writes the kernel's body, and then what a fault leaves it for.
-func (e *entry) run() {
+func (e *entry) run(body func()) {
 	if !e.fallible {
-		e.block(e.fn.Body)
+		body()
 		return
 	}
 	e.define("CHECK", func() string { return checkMacro })
 	e.line("i64 fault = 0, fault_index = 0, fault_size = 0;")
 	e.onFault = "failed"
-	e.nest("", func() { e.block(e.fn.Body) })
+	e.nest("", body)
 	e.line("return;")
 	e.label("failed")
 	e.line("%s", e.report)
@@ -127,11 +129,12 @@ func (e *entry) host() {
 		// An output is either apart from an input or the same array.
 		e.independent = !slices.ContainsFunc(params, func(p kernel.Param) bool { return p.Role == kernel.Slice && p.Write })
 		e.report = "record[0] = fault; record[1] = fault_index; record[2] = fault_size;"
-		e.run()
+		e.run(e.body)
 	})
 }
 
-func (e *entry) device(signature *grid.Signature, items int) {
+func (e *entry) onDevice(program *grid.Program) {
+	signature := program.Signature()
 	pointers := e.pointers(signature)
 	words := "words.w"
 	var heading string
@@ -142,7 +145,10 @@ func (e *entry) device(signature *grid.Signature, items int) {
 	default:
 		e.line("typedef struct { i64 w[%d]; } accel_words;\n", signature.Words)
 		params := slices.Concat(pointers, []string{"const accel_words words"})
-		heading = fmt.Sprintf("%s %s(\n    %s)", strings.ReplaceAll(e.entry, "$items", fmt.Sprint(items)), Entry, strings.Join(params, ", "))
+		heading = fmt.Sprintf("%s %s(\n    %s)", strings.ReplaceAll(e.entry, "$items", fmt.Sprint(program.Items)), Entry, strings.Join(params, ", "))
+		if e.device.Subgroup > 0 && (e.fn.Body.Has(ssa.Shuffle) || e.device.Narrowest && program.HeldBytes() > 0) {
+			heading = fmt.Sprintf("__attribute__((intel_reqd_sub_group_size(%d)))\n%s", e.device.Subgroup, heading)
+		}
 	}
 	word := func(s ssa.Source) string { return fmt.Sprintf("%s[%d]", words, signature.WordOf[s]) }
 
@@ -153,15 +159,19 @@ func (e *entry) device(signature *grid.Signature, items int) {
 			}
 		}
 		for _, array := range e.shared { // only an entry point may declare them, in its outermost block
-			e.line("%s%s %s[%d];", e.sharedArray, e.elementName(array.Storage), e.arrays[array], array.Len)
+			e.line("%s%s %s[%d]%s;", e.sharedArray, e.elementName(array.Storage), e.arrays[array], array.Len, e.alignmentOf(array))
 		}
 		for _, n := range signature.Pointers {
 			if e.globals[n] != nil {
 				e.line("%s += %s;", e.argName(n), word(ssa.Source{Kind: ssa.ArgAddress, Arg: n}))
 			}
 		}
+		body, begin, end := e.body, "begin", "end"
+		if s := stagingOf(e, program.Layout); s != nil && e.device.Staged {
+			body, begin, end = s.run, "first", "last"
+		}
 		if e.serial {
-			e.shareAmongTasks(word(ssa.Source{Kind: ssa.Count}))
+			e.shareAmongTasks(word(ssa.Source{Kind: ssa.Count}), begin, end)
 		}
 		e.declareInputs(func(s ssa.Source) string {
 			switch {
@@ -179,18 +189,31 @@ func (e *entry) device(signature *grid.Signature, items int) {
 		if e.fallible {
 			e.report = fmt.Sprintf("%s(faults, %s[%d], fault, fault_index, fault_size);", e.reporter(), words, grid.FaultWord)
 		}
-		e.run()
+		e.run(body)
 	})
+}
+
+// alignmentOf returns the attribute that a shared array needs if it has packs.
+func (e *entry) alignmentOf(array *ssa.Array) (attribute string) {
+	e.fn.Body.Walk(func(v *ssa.Value) {
+		if v.Array == array && (v.Op == ssa.LoadPack || v.Op == ssa.StorePack) {
+			attribute = fmt.Sprintf(" __attribute__((aligned(%d)))", ssa.PackBytes)
+		}
+	})
+	return attribute
 }
 
 // pointers returns the declarations of those that the entry point takes.
 func (e *entry) pointers(signature *grid.Signature) (pointers []string) {
 	for _, n := range signature.Pointers {
-		element := "u8"
-		if array := e.globals[n]; array != nil {
-			element = e.elementName(array.Storage)
+		array, pointer := e.globals[n], "u8 *"
+		if array != nil {
+			pointer = e.elementName(array.Storage) + " *"
 		}
-		pointers = append(pointers, fmt.Sprintf("%s%s *%s", e.spaces[ssa.Global], element, e.argName(n)))
+		if array != nil && array.Constant && e.device.ReadOnly {
+			pointer = "const " + pointer + e.readOnly
+		}
+		pointers = append(pointers, e.spaces[ssa.Global]+pointer+e.argName(n))
 	}
 	if e.fallible {
 		pointers = append(pointers, e.spaces[ssa.Global]+"i64 *faults")
@@ -200,21 +223,24 @@ func (e *entry) pointers(signature *grid.Signature) (pointers []string) {
 
 // shareAmongTasks declares which elements or groups fall to this task. The first takes them all if its atomics are
 // plain updates.
-func (e *entry) shareAmongTasks(count string) {
+func (e *entry) shareAmongTasks(count, begin, end string) {
 	each := fmt.Sprintf("(%s + %s - 1) / %[2]s", count, e.tasks)
 	e.fn.Body.Walk(func(v *ssa.Value) {
 		if v.Op == ssa.Atomic && v.Array.Space == ssa.Global && e.atomicAdd == nil {
 			each = count
 		}
 	})
-	e.line("const u64 each = %s, begin = each * %s;", each, e.task)
-	e.line("const u64 end = begin + each < (u64)%s ? begin + each : %[1]s;", count)
+	e.line("const u64 each = %s, %s = each * %s;", each, begin, e.task)
+	e.line("const u64 %s = %s + each < (u64)%s ? %[2]s + each : %[3]s;", end, begin, count)
 }
 
 // reporter defines the function by which the first item to find another launch's ticket in the record fills it in.
 func (e *entry) reporter() string {
 	const name = "accel_report"
 	global := e.spaces[ssa.Global]
+	if e.exchangeHeader != "" {
+		e.define("exchange", func() string { return e.exchangeHeader })
+	}
 	return e.define(name, func() string {
 		return fmt.Sprintf(`%s void %s(%si64 *faults, i64 place, i64 kind, i64 index, i64 size) {
   %[3]si64 *record = faults + 4 * (place >> 32);

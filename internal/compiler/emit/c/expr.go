@@ -267,9 +267,15 @@ func (f *function) conversion(v *ssa.Value) expr {
 	case op == ssa.Bitcast:
 		return expr{f.toBits(x.Type, f.plain(x)), primary}
 	case op == ssa.FromHalf:
-		return call(f.fromHalf(), f.plain(x))
+		return call(f.widenHalf(), f.plain(x))
 	case op == ssa.ToHalf:
-		return call(f.toHalf(), f.plain(x))
+		return call(f.narrowHalf(), f.plain(x))
+	case op == ssa.ToBFloat:
+		return call(f.narrowBFloat(), f.plain(x))
+	case op == ssa.Unpack && v.Type == ssa.I32:
+		return cast(to, expr{text: f.member(f.names[x.ID], v.Aux)})
+	case op == ssa.Unpack:
+		return expr{text: f.member(f.names[x.ID], v.Aux)}
 	}
 	return cast(to, f.expr(x))
 }

@@ -29,7 +29,7 @@ type function struct {
 	onFault string // the label to which a failed check goes
 	report  string // the statement that records it
 
-	// Of host C.
+	// Of host C, and of arrays that are staged.
 	fromBegin   []*ssa.Array // those that start at the first element to run
 	independent bool         // no element's round reads what another's writes
 }
@@ -168,12 +168,16 @@ func (f *function) afterDeclarations(write func()) {
 
 // declare returns a new variable that has a value. The qualifier may be empty.
 func (f *function) declare(qualifier string, t ssa.Type, value string) string {
+	return f.declareAs(qualifier, f.typeName(t), value)
+}
+
+func (f *function) declareAs(qualifier, typeName, value string) string {
 	name := f.newName("v")
 	if f.declaresApart() {
-		f.reserve(f.typeName(t) + " " + name)
+		f.reserve(typeName + " " + name)
 		f.line("%s = %s;", name, value)
 	} else {
-		f.line("%s%s %s = %s;", qualifier, f.typeName(t), name, value)
+		f.line("%s%s %s = %s;", qualifier, typeName, name, value)
 	}
 	return name
 }
@@ -215,6 +219,10 @@ func (f *function) statement(v *ssa.Value) {
 		f.bind(v, element)
 	case ssa.Store:
 		f.line("%s = %s;", f.element(v), f.plain(v.Args[1]))
+	case ssa.LoadPack:
+		f.loadPack(v)
+	case ssa.StorePack:
+		f.storePack(v)
 	case ssa.Atomic:
 		f.bind(v, fmt.Sprintf("%s(&%s, %s)", f.atomic(v), f.element(v), f.list(v.Args[1:])))
 	case ssa.Clear:
@@ -242,6 +250,10 @@ func (f *function) statement(v *ssa.Value) {
 func (f *function) element(v *ssa.Value) string {
 	if slices.Contains(f.fromBegin, v.Array) {
 		return fmt.Sprintf("%s[%s - begin]", f.arrays[v.Array], f.expr(v.Args[0]).within(additive))
+	}
+	// A signed sum cannot wrap, which lets a compiler add the constant to the address instead.
+	if index := v.Args[0]; f.inline[index.ID] && index.Type == ssa.I32 && ssa.OffsetOf(index) > 0 {
+		return fmt.Sprintf("%s[%s + %d]", f.arrays[v.Array], f.signed(index.Args[0]), ssa.OffsetOf(index))
 	}
 	return fmt.Sprintf("%s[%s]", f.arrays[v.Array], f.plain(v.Args[0]))
 }

@@ -86,8 +86,11 @@ func (f *file) toInteger(to, from ssa.Type) string {
 	return f.helper(fmt.Sprint(to, "_from"), from, fmt.Sprintf("%s $name($T x) { return (%s)(%s ? x : 0); }", bitsName(to), signedName(to), converts))
 }
 
-// fromHalf and toHalf give the same bits as package dtype, with no need of a half type.
-func (f *file) fromHalf() string {
+// widenHalf and narrowHalf give the same bits as package dtype, but for a NaN's where the device converts.
+func (f *file) widenHalf() string {
+	if f.device.Halves {
+		return f.helper("widen_half", ssa.F32, "f32 $name(u32 half_bits) {\n"+f.fromHalf+"\n}")
+	}
 	return f.helper("widen_half", ssa.F32, `f32 $name(u32 half_bits) {
   const u32 size = half_bits & 0x7fffu, moved = size << 13;
   const u32 subnormal = `+f.toBits(ssa.F32, "(f32)size * 0x1p-24f")+`;
@@ -96,7 +99,14 @@ func (f *file) fromHalf() string {
 }`)
 }
 
-func (f *file) toHalf() string {
+func (f *file) narrowBFloat() string {
+	return f.helper("bfloat_from", ssa.F32, "u32 $name(f32 x) {\n"+f.toBFloat+"\n}")
+}
+
+func (f *file) narrowHalf() string {
+	if f.device.Halves {
+		return f.helper("half_from", ssa.F32, "u32 $name(f32 x) {\n"+f.toHalf+"\n}")
+	}
 	return f.helper("half_from", ssa.F32, `u32 $name(f32 x) {
   const u32 bits = `+f.toBits(ssa.F32, "x")+`, size = bits & 0x7fffffffu;
   const u32 subnormal = `+f.toBits(ssa.F32, f.fromBits(ssa.F32, "size")+" + 0.5f")+` - 0x3f000000u;

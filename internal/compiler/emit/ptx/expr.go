@@ -35,6 +35,9 @@ func (p *printer) operation(v *ssa.Value) string {
 		return p.op(v.Type, "setp.lt."+unsigned(t), args...)
 	case op == ssa.Select:
 		return p.choose(v.Type, args[0], args[1], args[2])
+	case op == ssa.ToBFloat: // which converts a pair, whose upper half is to be 0
+		p.oldestCard = ampere
+		return p.op(v.Type, "cvt.rn.bf16x2.f32", p.op(ssa.F32, "mov.b32", "0"), args[0])
 	case op.IsDivision():
 		return p.division(v, args[0], args[1])
 	case op == ssa.Min || op == ssa.Max:
@@ -110,7 +113,7 @@ func conversion(v *ssa.Value) string {
 	to, from := v.Type, v.Args[0].Type
 	types := signed(to) + "." + signed(from)
 	switch op := v.Op; {
-	case op == ssa.ExtendUnsigned || op == ssa.Truncate:
+	case op == ssa.ExtendUnsigned, op == ssa.Truncate, op == ssa.Extend && v.Args[0].Range.Lo >= 0:
 		return fmt.Sprintf("cvt.%s.%s", unsigned(to), unsigned(from))
 	case op == ssa.Extend, op == ssa.Resize && to == ssa.F64:
 		return "cvt." + types

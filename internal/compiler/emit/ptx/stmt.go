@@ -16,10 +16,14 @@ func (p *printer) statement(v *ssa.Value) {
 	switch v.Op {
 	case ssa.Input:
 		p.registers[v.ID] = p.input(v)
-	case ssa.Load:
-		p.registers[v.ID] = p.load(v.Array, p.element(v.Array, p.operand(v.Args[0])))
-	case ssa.Store:
-		p.store(v.Array, p.element(v.Array, p.operand(v.Args[0])), p.operand(v.Args[1]))
+	case ssa.Load, ssa.Store:
+		p.access(v)
+	case ssa.LoadPack:
+		p.loadPack(v)
+	case ssa.Unpack:
+		p.registers[v.ID] = p.packs[v.Args[0]][v.Aux]
+	case ssa.StorePack:
+		p.storePack(v)
 	case ssa.Atomic:
 		p.registers[v.ID] = p.atomic(v)
 	case ssa.Clear:

@@ -52,7 +52,9 @@ type field struct{ Name, Type string }
 
 func signatureOf(family kernel.Family) signature {
 	s := signature{Name: family[0].Name()}
-	for i, param := range family[0].Params() {
+	params := family[0].Params()
+	supplied := max(2*family[0].Rank()-1, 0) // by the launch, from its shape
+	for i, param := range params[:len(params)-supplied] {
 		f := field{Name: fieldName(param.Name), Type: typeOf(family, i)}
 		s.Fields = append(s.Fields, f)
 		s.HasNumbers = s.HasNumbers || f.Type != "Arg"

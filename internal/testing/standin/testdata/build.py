@@ -34,12 +34,23 @@ typedef struct { unsigned x, y; } pair;
     "bang": """
 #define __mlu_global__
 #define __mlu_func__ inline
-#define __nram__
+#define __nram__ static __thread
 #define __mlu_const__ static const
 #define INFINITY __builtin_inff()
 #define taskId ((int)here->column)
 #define taskDim ((int)here->columns)
-#define __bang_atomic_exch(old, p, x) (*(old) = __atomic_exchange_n(p, x, 0))
+typedef _Float16 half;
+#define __memcpy(to, from, bytes, direction) __builtin_memcpy(to, from, bytes)
+#define LANES(to, count, x) do { if ((count) * sizeof *(to) % 128) __builtin_trap(); for (int i = 0; i < (count); i++) (to)[i] = x; } while (0)
+#define __bang_add(to, x, y, count) LANES(to, count, (x)[i] + (y)[i])
+#define __bang_sub(to, x, y, count) LANES(to, count, (x)[i] - (y)[i])
+#define __bang_mul(to, x, y, count) LANES(to, count, (x)[i] * (y)[i])
+#define __bang_add_scalar(to, x, y, count) LANES(to, count, (x)[i] + (y))
+#define __bang_sub_scalar(to, x, y, count) LANES(to, count, (x)[i] - (y))
+#define __bang_mul_scalar(to, x, y, count) LANES(to, count, (x)[i] * (y))
+#define __bang_abs(to, x, count) LANES(to, count, fabsf((x)[i]))
+#define __bang_half2float(to, x, count) LANES(to, count, (x)[i])
+#define __bang_float2half_rn(to, x, count) LANES(to, count, (x)[i])
 #pragma GCC poison double
 """,
 }
@@ -67,7 +78,8 @@ def main() -> None:
     os.dup2(os.memfd_create("source"), 0)
     os.pwrite(0, (f'#include "{HERE}/kernel.h"\n' + MATHS + text).encode(), 0)
     level = "-O1" if "MatMul" in source else "-O0"  # only a product runs for longer than it takes to optimise
-    os.execvp("cc", ["cc", level, "-ffp-contract=off", "-Werror=implicit-function-declaration", "-shared", "-fPIC", "-pipe", "-nostdlib",
+    os.execvp("cc", ["cc", level, "-ffp-contract=off", "-fsanitize=alignment", "-fsanitize-undefined-trap-on-error",
+                     "-Werror=implicit-function-declaration", "-shared", "-fPIC", "-pipe", "-nostdlib",
                      "-x", "c", "-", "-o", "/proc/self/fd/1", "-lgcc", "-l:libm.so.6"])
 
 

@@ -121,7 +121,7 @@ typedef struct {
   uint64_t values[512];
 } run;
 
-enum { STACK = 64 << 10 };
+enum { STACK = 512 << 10 }; /* code that is not optimised has a slot for each value */
 
 typedef struct { jmp_buf resume; place place; int is_running; } fiber;
 

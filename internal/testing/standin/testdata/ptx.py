@@ -6,6 +6,12 @@ TYPES = {"f32": "float", "f64": "double", "f16": "_Float16", "s32": "int", "s64"
 SPECIALS = {"%tid.x": "p->item", "%ntid.x": "p->items", "%ctaid.x": "p->column", "%nctaid.x": "p->columns", "%ctaid.y": "p->row"}
 OPERATORS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "and": "&", "or": "|", "xor": "^",
              "eq": "==", "neu": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
+# An address has its space in its top byte, which is 0 for a generic one.
+SPACES = {"global": 1, "shared": 2, "local": 3}
+CHECKED = """static char *CHECKED(unsigned long address, unsigned long space, int size) {
+  if (address >> 56 != space || address & (size - 1)) __builtin_trap();
+  return (char *)(address << 8 >> 8);
+}"""
 ROUNDINGS = {"rzi": "trunc", "rni": "rint", "rmi": "floor", "rpi": "ceil"}
 
 
@@ -37,15 +43,37 @@ def convert(modifiers: list[str], x: str) -> str:
     return put(to, f"({TYPES[to]}){x}")
 
 
-def atomic(operation: str, t: str, address: str, x: list[str]) -> str:
+def to_bfloat(x: str) -> str:
+    return f"({get('f32', x)} != {get('f32', x)} ? 0x7fffu : ({x} + 0x7fffu + ({x} >> 16 & 1)) >> 16)"
+
+
+def address(space: str, place: str, size: int) -> str:
+    """Trap unless an address is aligned, and is of the space that the instruction names."""
+    if space == "param":
+        return f"((char *){place})"
+    return f"CHECKED({place}, {SPACES[space]}UL, {size})"
+
+
+def access(name: str, modifiers: list[str], operands: list[str]) -> str:
+    t = TYPES[modifiers[-1]]
+    registers, place = operands if name == "ld" else reversed(operands)
+    registers = registers.strip("{}").split(",")
+    at = f"{t} *at = ({t} *){address(modifiers[0], place, len(registers) * int(modifiers[-1][1:]) // 8)};"
+    moves = (f"{register} = at[{i}];" if name == "ld" else f"at[{i}] = {register};" for i, register in enumerate(registers))
+    return f"{{ {at} {' '.join(moves)} }}"
+
+
+def atomic(operation: str, t: str, place: str, x: list[str]) -> str:
     new = {"add": f"was + {x[0]}", "exch": x[0], "cas": f"was == {x[0]} ? {x[-1]} : was",
            "min": f"was < {x[0]} ? was : {x[0]}", "max": f"was > {x[0]} ? was : {x[0]}"}[operation]
-    return (f"({{ {TYPES[t]} *at = (void *){address}, was = *at, is; do is = {new};"
+    return (f"({{ {TYPES[t]} *at = (void *){place}, was = *at, is; do is = {new};"
             f" while (!__atomic_compare_exchange(at, &was, &is, 0, 0, 0)); {put(t, 'was')}; }})")
 
 
 def expression(name: str, modifiers: list[str], operands: list[str]) -> str:
     t = modifiers[-1]
+    if modifiers[-2:] == ["bf16x2", "f32"]:
+        return f"{to_bfloat(operands[0])} << 16 | {to_bfloat(operands[1])}"
     if t == "pred":
         if name in OPERATORS:
             return f"{operands[0]} {OPERATORS[name]} {operands[1]}"
@@ -53,14 +81,21 @@ def expression(name: str, modifiers: list[str], operands: list[str]) -> str:
     width, suffix = int(t[1:]), "f" if t == "f32" else ""
     x = [get(t, o) for o in operands]
     match name:
-        case "mov" | "cvta":
+        case "mov":
             return f"({bits_of(t)}){operands[0]}"
-        case "ld":
-            return f"*({TYPES[t]} *)({'(char *)' if modifiers[0] == 'param' else ''}{operands[0]})"
+        case "cvta":
+            return f"{operands[0]} + ({SPACES[modifiers[1]]}UL << 56)"
+        case "bfe":
+            return f"({TYPES[t]})({operands[0]} << (32 - {operands[1]} - {operands[2]})) >> (32 - {operands[2]})"
+        case "bfi":
+            mask = f"(((1u << {operands[3]}) - 1) << {operands[2]})"
+            return f"{operands[1]} & ~{mask} | {operands[0]} << {operands[2]} & {mask}"
+        case "mad" if modifiers[0] == "wide":
+            return f"(long){x[0]} * {x[1]} + {operands[2]}"
         case "cvt":
             return convert(modifiers, operands[0])
         case "atom":
-            return atomic(modifiers[0], t, operands[0], x[1:])
+            return atomic(modifiers[1], t, address(modifiers[0], operands[0], width // 8), x[1:])
         case "setp":
             return f"{x[0]} < {x[1]} || {x[0]} > {x[1]}" if modifiers[0] == "ne" else f"{x[0]} {OPERATORS[modifiers[0]]} {x[1]}"
         case "shfl":
@@ -85,14 +120,19 @@ def expression(name: str, modifiers: list[str], operands: list[str]) -> str:
     return put(t, f"{x[0]} {OPERATORS[name]} {x[1]}")
 
 
+def symbol(name: str, space: str) -> str:
+    return f"const unsigned long {name} = (unsigned long){name}_ + ({SPACES[space]}UL << 56);"
+
+
 def statement(line: str) -> str:
     if line.endswith(":"):
         return line + ";"
     if declared := re.fullmatch(r"\.reg \.(\w+) %(\w+)<(\d+)>;", line):
         kind, prefix, count = declared.groups()
         return f"{TYPES.get(kind, 'int')} {', '.join(f'{prefix}{i}' for i in range(int(count) + 1))};"
-    if declared := re.fullmatch(r"\.(shared|local) \.align 8 \.b8 (.*);", line):
-        return f"{'static __thread' if declared[1] == 'shared' else ''} _Alignas(8) char {declared[2]};"
+    if declared := re.fullmatch(r"\.(shared|local) \.align (\d+) \.b8 (\w+)(.*);", line):
+        space, alignment, name, length = declared.groups()
+        return f"{'static __thread' if space == 'shared' else ''} _Alignas({alignment}) char {name}_{length}; {symbol(name, space)}"
     if guarded := re.fullmatch(r"@(!?)%(\w+) (.*)", line):
         return f"if ({guarded[1]}{guarded[2]}) {statement(guarded[3])}"
     instruction, _, rest = line.removesuffix(";").partition(" ")
@@ -104,21 +144,21 @@ def statement(line: str) -> str:
             return f"goto {operands[0]};"
         case "bar":
             return "p->barrier();"
-        case "st":
-            return f"*({TYPES[modifiers[0]]} *)({operands[0]}) = {operands[1]};"
+        case "ld" | "st":
+            return access(name, modifiers, operands)
     return f"{operands[0]} = {expression(name, modifiers, operands[1:])};"
 
 
 def translate(source: str) -> str:
-    found = re.search(r"\.entry (\w+)\((.*)\)\n\.maxntid (\d+), 1, 1\n\{\n(.*)\}", source, re.S)
+    found = re.search(r"\.entry (\w+)\((.*)\)\n\.maxntid (\d+), 1, 1\n(?:\.minnctapersm \d\n)?\{\n(.*)\}", source, re.S)
     if not found:
         raise SystemExit("the PTX has no entry point")
     name, declared, items, body = found.groups()
     params = re.findall(r"(\w+)(?:\[(\d+)\])?(?:,|$)", declared)
     described = ", ".join(f"{{{size or 8}, {int(not size)}}}" for _, size in params)
-    tables = re.findall(r"\.global \.align 8 \.(b32|b64) (.*)", source)
+    tables = re.findall(r"\.global \.align 8 \.(b32|b64) (\w+)(.*)", source)
     return "\n".join([
-        *(f"static const {TYPES[t]} {table}" for t, table in tables),
-        "static void run(void *const *params, const place *p) {",
+        CHECKED, *(f"static const {TYPES[t]} {table}_{rest}" for t, table, rest in tables),
+        "static void run(void *const *params, const place *p) {", *(symbol(table, "global") for _, table, _ in tables),
         *(f"void *const {param} = params[{i}];" for i, (param, _) in enumerate(params)), *(statement(line.strip()) for line in body.splitlines()), "}",
         f"const entry standin_{name} = {{run, {int('.sync' in body)}, {items}, {len(params)}, {{{described}}}}};"])

@@ -21,8 +21,46 @@ type Signature struct {
 	WordOf map[ssa.Source]int
 }
 
-// SignatureOf returns that of a kernel for a layout.
-func SignatureOf(k *kernel.Kernel, layout *lower.Layout) *Signature {
+// Program is a lowered kernel, ready to be printed.
+type Program struct {
+	Kernel   *kernel.Kernel
+	Layout   *lower.Layout
+	Func     *ssa.Func
+	Items    int // in each group
+	Divisors int // whose reciprocals follow the other words
+}
+
+// HeldBytes returns the size of an item's own arrays that are declared outside every phase, branch and loop.
+func (program *Program) HeldBytes() (bytes int) {
+	values := program.Func.Body.Values
+	if len(values) == 0 || values[len(values)-1].Op != ssa.For {
+		return 0
+	}
+	for _, v := range values[len(values)-1].Blocks[0].Values {
+		if v.Op == ssa.Clear && v.Array.Space == ssa.Private {
+			bytes += v.Array.Len * v.Array.Storage.Size()
+		}
+	}
+	return bytes
+}
+
+// Source is a printed [Program].
+type Source struct {
+	Text     string
+	Fallible bool // it has checks, and so takes somewhere to record a fault
+}
+
+// Printer spells programs for one kind of device.
+type Printer interface {
+	// Lowering returns the target for which they must have been lowered.
+	Lowering() lower.Target
+
+	Print(*Program) (Source, error)
+}
+
+// Signature returns that of the program's entry point.
+func (program *Program) Signature() *Signature {
+	k, layout := program.Kernel, program.Layout
 	s := &Signature{Words: FaultWord + 1, WordOf: map[ssa.Source]int{{Kind: ssa.Count}: 0}}
 	for d := 1; d < int(layout.Rank); d++ {
 		s.add(ssa.Source{Kind: ssa.Dim, Dim: d})
@@ -42,6 +80,9 @@ func SignatureOf(k *kernel.Kernel, layout *lower.Layout) *Signature {
 				s.add(ssa.Source{Kind: ssa.ArgStride, Arg: n, Dim: d})
 			}
 		}
+	}
+	for n := range program.Divisors {
+		s.add(ssa.Source{Kind: ssa.Reciprocal, Arg: n})
 	}
 	return s
 }
