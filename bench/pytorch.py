@@ -104,7 +104,7 @@ def rate(work: Round, wait: Callable[[], None]) -> float:
 if __name__ == "__main__":
     device, name = sys.argv[1:]
     device = device.replace("hip", "cuda")  # as PyTorch names AMD's cards
-    if device != "cpu":
+    if not device.startswith("cpu"):
         torch.set_default_device(device)
     torch.set_num_threads(len(os.sched_getaffinity(0)))
     print(rate(ROWS[name](), torch.get_device_module(device).synchronize))

@@ -53,5 +53,6 @@ func (m *machine) archives(t *testing.T) {
 			t.Errorf("%s: static is not %v", folder, static)
 		}
 	}
-	Contains(t, m.run(t, m.checkout, "tar -xzf accel-bundle.tar.gz && accel-bundle/run cpu alloc"), "0 failed")
+	Contains(t, m.run(t, m.checkout, "tar -xzf accel-bundle.tar.gz && accel-bundle/run cpu alloc >/dev/null && cat accel-report.txt"), "0 failed")
+	Contains(t, m.run(t, m.checkout, "cd accel-bundle/sweep && ./sweep decoding.tsv 1x8x16x64"), "decode:4 bf16 1x2048")
 }

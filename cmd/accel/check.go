@@ -33,8 +33,12 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "check", Short: "Run the conformance suite on a device", Args: cobra.NoArgs}
 	device := addDeviceFlag(cmd)
 	asJSON := addJSONFlag(cmd)
+	compileBackend := cmd.Flags().String("compile-backend", "", "how kernels are compiled, such as ptx (default: as the device would)")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		dev, err := accel.OpenDevice(*device)
+		if err == nil && *compileBackend != "" {
+			err = dev.Accelerator().SetCompileBackend(*compileBackend)
+		}
 		if err != nil {
 			return err
 		}
