@@ -13,6 +13,7 @@ import (
 	"os"
 	"runtime"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"github.com/accel/accel"
@@ -97,9 +98,19 @@ func (n *network) live(ready chan<- error) {
 	}
 	<-n.finish
 	if ours {
+		n.letPeersFallSilent()
 		err = n.call(n.finalize)
 	}
 	n.finished <- err
+}
+
+// letPeersFallSilent gives the other ranks time to receive their last messages. MPI_Finalize in MPICH 4.0 flushes each UCX
+// connection and then waits in the launcher's barrier, where it answers nothing. A rank that was still polling would confirm
+// that flush, and wait for ever for its own. No exchange of messages can rule that out, since the last one is polled for too.
+func (n *network) letPeersFallSilent() {
+	if n.abi == mpichABI && n.size > 1 {
+		time.Sleep(200 * time.Millisecond)
+	}
 }
 
 // initialise reports whether it was the first in the process to.

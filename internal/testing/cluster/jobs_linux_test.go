@@ -79,6 +79,11 @@ func (s suite) mpirunTrains(t *testing.T) {
 			s.trainedBriefly(t, first.run(t, launch+" -- digits"+briefly), "cpu:0", 2)
 		})
 	}
+	t.Run("MPICH shuts down every time", func(t *testing.T) { // its MPI_Finalize has a race over TCP
+		for range 8 {
+			s.trainedBriefly(t, first.run(t, launch+" --launcher=mpich -- digits"+briefly), "cpu:0", 2)
+		}
+	})
 	trainsInFull(t, 2, func(t *testing.T, flags string) string { return first.run(t, launch+" -- digits"+flags) })
 }
 
