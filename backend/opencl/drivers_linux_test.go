@@ -14,8 +14,10 @@ import (
 func TestConformanceOnRusticl(t *testing.T) {
 	Sweep(t, "it compiles every kernel for another driver")
 	rusticl := backendtest.OpenCLDriver{Library: "libRusticlOpenCL.so.1", Variables: []string{"LP_CL=1", "RUSTICL_ENABLE=llvmpipe"}}
+	// As a processor llvmpipe is never given a GPU's plans, and one of their kernels takes it over five minutes to compile.
+	rusticl.Skip = t.Name() + "/^gpu$"
 	if !*allCases { // these three compile for over a minute
-		rusticl.Skip = "/^(tensor|random)$/^(softmax-and-cross-entropy|quantized|normal)$"
+		rusticl.Skip += "|/^(tensor|random)$/^(softmax-and-cross-entropy|quantized|normal)$"
 	}
 	rusticl.Run(t, func() {
 		dev := open(t, 0, "")

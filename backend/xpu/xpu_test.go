@@ -42,7 +42,7 @@ func TestACPUIsTakenOnlyWhenAsked(t *testing.T) {
 
 func TestACardIsListedOnce(t *testing.T) {
 	xpu, opencl := open(t).Accelerator(), Must(accel.LookupAccelerator("opencl"))
-	listed := slices.DeleteFunc(accel.Devices(), func(name accel.DeviceName) bool { return name.Backend == "cpu" })
+	listed := slices.DeleteFunc(accel.Devices(), func(name accel.DeviceName) bool { return name.Backend == "cpu" || name.Backend == "sim" })
 	if len(listed) != opencl.DeviceCount() || listed[0].Backend != xpu.Name() {
 		t.Errorf("the %d devices of opencl are listed as %v", opencl.DeviceCount(), listed)
 	}

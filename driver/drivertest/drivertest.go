@@ -41,10 +41,18 @@ type testCase struct {
 	run  func(*trial)
 }
 
-func allCases() []testCase {
+// casesFor leaves out the cases of plans that a device with these limits is never given.
+func casesFor(limits accel.Limits) []testCase {
+	plans := slices.Clone(planCases)
+	if limits.SharedMemory > 0 {
+		plans = append(plans, stripsCase)
+	}
+	if hasGroupsOfGPU(limits) {
+		plans = append(plans, gpuCases...)
+	}
 	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
 		orderingCases, faultCases, kernelCases, languageCases, elementwiseCases, layoutCases, productCases, imageCases, reductionCases, rowCases,
-		attentionCases, cacheCases, quantizedCases, indexCases, orderCases, planCases, gpuCases, optimizerCases, randomCases, graphCases)
+		attentionCases, cacheCases, quantizedCases, indexCases, orderCases, plans, optimizerCases, randomCases, graphCases)
 }
 
 // caseTimeout ends the waits of a case whose device has hung.
@@ -53,7 +61,7 @@ const caseTimeout = 5 * time.Minute
 // Check runs the cases one by one, until the caller stops or ctx ends.
 func Check(ctx context.Context, dev *accel.Device) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		for _, c := range allCases() {
+		for _, c := range casesFor(dev.Limits()) {
 			if ctx.Err() != nil || !yield(c.check(ctx, dev)) {
 				return
 			}
@@ -64,7 +72,7 @@ func Check(ctx context.Context, dev *accel.Device) iter.Seq[Result] {
 // Run runs each case as a subtest.
 func Run(t *testing.T, dev *accel.Device) {
 	t.Helper()
-	for _, c := range allCases() {
+	for _, c := range casesFor(dev.Limits()) {
 		t.Run(c.name, func(t *testing.T) {
 			switch result := c.check(t.Context(), dev); result.Status {
 			case Failed:

@@ -120,13 +120,15 @@ func isF16(element dtype.DType) bool { return element == dtype.F16 }
 
 func isF32OrF16(element dtype.DType) bool { return isF32(element) || isF16(element) }
 
+// hasGroupsOfGPU reports whether a device can run the kernels of a GPU's plans.
+func hasGroupsOfGPU(limits accel.Limits) bool {
+	hasRoom := limits.SharedMemory == 0 || limits.SharedMemory >= 32<<10
+	return hasRoom && limits.GroupSize >= gpuLimits.GroupSize && limits.GroupSize != math.MaxInt32
+}
+
 // asOnGPU is forTypes with a scope that plans for gpuLimits.
 func asOnGPU(wanted func(dtype.DType) bool, check func(*comparison)) func(*trial) {
 	return forTypes(wanted, func(c *comparison) {
-		limits := c.trial.dev.Limits()
-		if limits.GroupSize < gpuLimits.GroupSize || limits.GroupSize == math.MaxInt32 || limits.SharedMemory > 0 && limits.SharedMemory < 32<<10 {
-			c.trial.skip("its groups are not like a GPU's, so it is never given these plans' kernels")
-		}
 		hooks.PlanFor(c.Scope, gpuLimits)
 		check(c)
 	})

@@ -24,18 +24,6 @@ var planCases = []testCase{
 		}
 	})},
 
-	{"plan/products-in-strips", forTypes(isF32OrF16, func(c *comparison) {
-		if c.trial.dev.Limits().SharedMemory == 0 {
-			c.trial.skip("it has no shared memory of its own, so it is never given this plan's kernels")
-		}
-		hooks.PlanFor(c.Scope, accel.Limits{GroupSize: 64, SharedMemory: 32 << 10, SerialGroups: true})
-		checkProduct(c, 0, 2, 61, 67, 65)
-		checkProduct(c, 3, 1, 64, 64, 64)
-		for layout := range 2 {
-			checkProduct(c, layout, 2, 259, 1, 70)
-		}
-	})},
-
 	{"plan/mixed-product-without-tiles", forHalves(func(c *comparison) {
 		planner, wide := c.plannerFor(accel.Limits{GroupSize: 256, SubgroupSize: 32, SharedMemory: 1}), c.as(dtype.F32)
 		for _, size := range [][3]int{{3, 67, 130}, {1, 2, 5003}} {
@@ -45,6 +33,16 @@ var planCases = []testCase{
 		}
 	})},
 }
+
+// stripsCase reaches the plan for a processor with shared memory of its own.
+var stripsCase = testCase{"plan/products-in-strips", forTypes(isF32OrF16, func(c *comparison) {
+	hooks.PlanFor(c.Scope, accel.Limits{GroupSize: 64, SharedMemory: 32 << 10, SerialGroups: true})
+	checkProduct(c, 0, 2, 61, 67, 65)
+	checkProduct(c, 3, 1, 64, 64, 64)
+	for layout := range 2 {
+		checkProduct(c, layout, 2, 259, 1, 70)
+	}
+})}
 
 func (c *comparison) plannerFor(limits accel.Limits) ops.Planner {
 	if c.trial.dev.Limits() == (accel.Limits{}) {
