@@ -43,7 +43,11 @@ func inits() {
 }
 
 //accel:elementwise
-func Kernel(x int) int { return helper[int](kernel.Select(a, x, 0)) }
+func Kernel(x int) int { return helper[int](kernel.Select(a, x, 0)) + row{}.at(x) }
+
+func (row) at(x int) int { return kernel.Select(a, x, 0) }
+
+func (row) hostAt(x int) int { return kernel.Select(a, x, 0) } // select
 
 func helper[T any](x T) T { return kernel.Select(a, x, x) }
 
@@ -200,15 +204,15 @@ func hostSelects(files []*ast.File) (found []ast.Node) {
 
 // kernelCode returns the functions that have a kernel's directive, and those that they name, at any depth.
 func kernelCode(files []*ast.File) map[ast.Decl]bool {
-	functions := map[string]*ast.FuncDecl{}
+	functions := map[string][]*ast.FuncDecl{} // methods too, of which several may have one name
 	var pending []*ast.FuncDecl
 	for _, file := range files {
 		for _, declaration := range file.Decls {
 			function, ok := declaration.(*ast.FuncDecl)
-			if !ok || function.Recv != nil {
+			if !ok {
 				continue
 			}
-			functions[function.Name.Name] = function
+			functions[function.Name.Name] = append(functions[function.Name.Name], function)
 			if function.Doc != nil && slices.ContainsFunc(function.Doc.List, isDirective) {
 				pending = append(pending, function)
 			}
@@ -224,8 +228,8 @@ func kernelCode(files []*ast.File) map[ast.Decl]bool {
 		}
 		reached[function] = true
 		for node := range ast.Preorder(function) {
-			if name, ok := node.(*ast.Ident); ok && functions[name.Name] != nil {
-				pending = append(pending, functions[name.Name])
+			if name, ok := node.(*ast.Ident); ok {
+				pending = append(pending, functions[name.Name]...)
 			}
 		}
 	}
