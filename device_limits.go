@@ -40,7 +40,12 @@ func (d *Device) checkLimits(k *kernel.Kernel) error {
 	if err != nil {
 		return err
 	}
-	if shared := fn.SharedBytes(); k.GroupSize() > 0 && limits.SharedMemory > 0 && shared > limits.SharedMemory {
+	bytes := fn.GroupBytes()
+	shared := bytes.Shared
+	if limits.SerialGroups && d.accelerator.Dialect() != kernel.OpenCLC { // its items are rounds of a loop, with no registers of their own
+		shared += bytes.PerItem
+	}
+	if k.GroupSize() > 0 && limits.SharedMemory > 0 && shared > limits.SharedMemory {
 		return invalid("%s can share at most %d bytes in a group on this device, not %d", k, limits.SharedMemory, shared)
 	}
 	for _, t := range fn.AtomicTypes() {

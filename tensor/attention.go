@@ -30,8 +30,8 @@ type AttentionOptions struct {
 	Scale float64
 }
 
-// Attention returns Softmax(q*k^T*scale)*v, as PyTorch's scaled_dot_product_attention does, and never
-// stores the scores. The operands have one rank, of at least 2:
+// Attention returns Softmax(q*k^T*scale)*v, as PyTorch's scaled_dot_product_attention does, and stores
+// at most a bounded block of the scores. The operands have one rank, of at least 2:
 //
 //	q       [..., heads, queries, depth]
 //	k       [..., shared, keys, depth]

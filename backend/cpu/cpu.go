@@ -52,7 +52,7 @@ func (b backend) Info() driver.Info {
 func (backend) Count() (int, error) { return 1, nil }
 
 func (b backend) Init() error {
-	if _, err := setting.Bool(jit.PrintSetting); err != nil {
+	if _, err := setting.Bool(setting.PrintKernels); err != nil {
 		return err
 	}
 	if err := applyThreadsSetting(); err != nil {

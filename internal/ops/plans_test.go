@@ -173,3 +173,16 @@ func TestASplitProductMayOverwriteAnOperandAndBeReplayed(t *testing.T) {
 		Equal(t, Must(tensor.Item[float32](t.Context(), s.Stream(), first)), 2*k-1)
 	}))
 }
+
+func TestALongRowOfAnyMagnitudeIsNormalisedInRuns(t *testing.T) {
+	const width = 8200
+	OK(t, tensor.Do(pose(warps).device().DefaultStream(), func(s *tensor.Scope) {
+		whole := s.Cast(s.Integers(s.Empty(dtype.I32, width), -300, 500), dtype.F32)
+		normalised := func(x *tensor.Tensor) []float32 {
+			return Must(tensor.Read[float32](t.Context(), s.Stream(), s.Concat(0, s.LayerNorm(x, nil, nil, 0), s.RMSNorm(x, nil, 0))))
+		}
+		for _, scale := range []float64{0x1p-149, 0x1p-70, 0x1p70, 0x1p118} {
+			Near(t, normalised(s.Mul(whole, tensor.Scalar(scale))), normalised(whole), 1e-6, 1e-6, fmt.Sprint(scale))
+		}
+	}))
+}

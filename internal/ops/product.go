@@ -96,7 +96,7 @@ func (p Planner) productOfTiles(d *Product) error {
 func (p Planner) productOfDots(d *Product) error {
 	lanes := p.dotLanes(d)
 	run := p.dotRun(d, lanes)
-	return p.inRuns(&d.C, ceilDiv(d.K, run), func(sums *Array) error { return p.dots(d, sums, run, lanes) })
+	return p.inRuns(&d.C, ceilDiv(d.K, run), func(sums Array) error { return p.dots(d, &sums, run, lanes) })
 }
 
 // dots sums each run of terms into sums, which are the result if there is one run.

@@ -22,7 +22,7 @@ func (p Planner) productOnGPU(d *Product) error {
 	case isThin && v.matrix.count >= fewestLines && v.matrix.line == 1:
 		const each, shortestRun = kernels.MatVecItems * kernels.Quad, 32
 		return p.vecMat(&v, kernels.VecMatKernel, each, p.splitRun(d.K, v.stripes(each)*kernels.MatVecItems, shortestRun))
-	case isThin && d.M*d.N > 1 && d.K < fewestTerms, fill < kernels.MatMulArea/emptiestTile:
+	case isThin && d.K < fewestTerms, fill < kernels.MatMulArea/emptiestTile:
 		return p.productOfDots(d)
 	case left.isContiguous() && right.isContiguous() && p.takesTiles(2*kernels.PanelLen*d.C.DType.Wide().Size()):
 		return p.productOfPanels(d, left, right)
@@ -50,16 +50,16 @@ func (p Planner) splitRun(k, items, unit int) int {
 }
 
 // inRuns has a launch leave its sums in the result, or those of several runs in a temporary, which it then adds up.
-func (p Planner) inRuns(result *Array, runs int, launch func(sums *Array) error) error {
+func (p Planner) inRuns(result *Array, runs int, launch func(sums Array) error) error {
 	if runs == 1 {
-		return launch(result)
+		return launch(*result)
 	}
 	partials, err := p.temporary(result.DType.Wide(), runs*result.count())
 	if err != nil {
 		return err
 	}
 	defer partials.Buffer.Free()
-	if err := launch(&partials); err != nil {
+	if err := launch(partials); err != nil {
 		return err
 	}
 	finish := kernels.SumPartialsArgs[accel.Arg]{C: result.arg(), Partials: partials.arg()}
@@ -67,7 +67,7 @@ func (p Planner) inRuns(result *Array, runs int, launch func(sums *Array) error)
 	return p.Stream.Launch(kernels.SumPartialsKernel.For(result.DType), []int{result.count()}, list[:]...)
 }
 
-// The tiles of a product hold so many registers that this part of the busy items fill a GPU.
+// An item of a tiled product holds so many registers that a GPU is full with one in so many of the usual items.
 const tileShare = 4
 
 // panelRun is splitRun for so many tiles.
@@ -86,7 +86,7 @@ func (p Planner) productOfPanels(d *Product, left, right lines) error {
 	}
 	run := p.panelRun(d.K, tiles)
 	runs := ceilDiv(d.K, run)
-	return p.inRuns(&d.C, runs, func(sums *Array) error {
+	return p.inRuns(&d.C, runs, func(sums Array) error {
 		args := kernels.TiledMatMulArgs[accel.Arg]{Batches: d.Batches, M: d.M, N: d.N, K: d.K, Run: run, ABatch: d.A.Batch, BBatch: d.B.Batch}
 		args.C, args.CWide = sums.pair(element)
 		args.A, args.AWide = d.A.pair(element)

@@ -59,7 +59,7 @@ func (v *vectorProduct) stripes(lines int) int {
 func (p Planner) matVec(v *vectorProduct, family kernel.Family, run int) error {
 	element, stripes := v.storedType(), v.stripes(kernels.MatVecLines)
 	runs := ceilDiv(v.K, run)
-	return p.inRuns(&v.C, runs, func(sums *Array) error {
+	return p.inRuns(&v.C, runs, func(sums Array) error {
 		args := kernels.MatVecArgs[accel.Arg]{
 			Batches: v.Batches, Lines: v.matrix.count, Vectors: v.vectors.count, K: v.K, Run: run,
 			ABatch: v.matrix.Batch, ALine: v.matrix.line, XBatch: v.vectors.Batch, XVector: v.vectors.line,
@@ -77,7 +77,7 @@ func (p Planner) matVec(v *vectorProduct, family kernel.Family, run int) error {
 func (p Planner) vecMat(v *vectorProduct, family kernel.Family, each, run int) error {
 	element, stripes := v.storedType(), v.stripes(each)
 	runs := ceilDiv(v.K, run)
-	return p.inRuns(&v.C, runs, func(sums *Array) error {
+	return p.inRuns(&v.C, runs, func(sums Array) error {
 		args := kernels.VecMatArgs[accel.Arg]{
 			Batches: v.Batches, Lines: v.matrix.count, Vectors: v.vectors.count, K: v.K, Run: run,
 			ABatch: v.matrix.Batch, ATerm: v.matrix.term, XBatch: v.vectors.Batch, XVector: v.vectors.line, XTerm: v.vectors.term,

@@ -75,7 +75,7 @@ func (p Planner) quantizedTiles(d *QuantizedProduct) error {
 	tiles := kernels.TileGroups(1, d.M, n, 1, 1, 2)
 	run := p.panelRun(k, tiles)
 	runs := ceilDiv(k, run)
-	return p.inRuns(&d.Out, runs, func(sums *Array) error {
+	return p.inRuns(&d.Out, runs, func(sums Array) error {
 		args := kernels.QuantizedTiledMatMulArgs[accel.Arg]{
 			Out: sums.arg(), X: d.X.arg(), Blocks: d.Weights.arg(), Format: int(d.Weights.Format), M: d.M, N: n, K: k, Run: run,
 		}

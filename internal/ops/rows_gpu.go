@@ -43,16 +43,41 @@ func (p Planner) withMeasures(x *Array, rows Rows, run, each int, measure, finis
 	return finish(measures.arg(), groups)
 }
 
-func (p Planner) longSoftmax(d *Softmax) error {
-	element, run := d.X.DType, p.measuredRun(d.Rows)
-	return p.withMeasures(&d.X, d.Rows, run, 2, func(measures accel.Arg, groups int) error {
-		args := kernels.MeasureScoresArgs[accel.Arg]{Measures: measures, X: d.X.arg(), Width: d.Width, Run: run}
+// withScores is withMeasures for a kernel that needs the peak and the sum of powers of each row.
+func (p Planner) withScores(x *Array, rows Rows, finish func(measures accel.Arg, groups, run int) error) error {
+	run := p.measuredRun(rows)
+	return p.withMeasures(x, rows, run, 2, func(measures accel.Arg, groups int) error {
+		args := kernels.MeasureScoresArgs[accel.Arg]{Measures: measures, X: x.arg(), Width: rows.Width, Run: run}
 		list := args.List(value)
-		return p.launch(kernels.MeasureScoresKernel.For(element), groups, list[:])
-	}, func(measures accel.Arg, groups int) error {
+		return p.launch(kernels.MeasureScoresKernel.For(x.DType), groups, list[:])
+	}, func(measures accel.Arg, groups int) error { return finish(measures, groups, run) })
+}
+
+func (p Planner) longSoftmax(d *Softmax) error {
+	return p.withScores(&d.X, d.Rows, func(measures accel.Arg, groups, run int) error {
 		args := kernels.LongSoftmaxArgs[accel.Arg]{Out: d.Out.arg(), X: d.X.arg(), Measures: measures, Width: d.Width, Run: run, Logarithm: d.Logarithm}
 		list := args.List(value)
-		return p.launch(kernels.LongSoftmaxKernel.For(element), groups, list[:])
+		return p.launch(kernels.LongSoftmaxKernel.For(d.X.DType), groups, list[:])
+	})
+}
+
+func (p Planner) longCrossEntropy(d *CrossEntropy) error {
+	return p.withScores(&d.Logits, d.Rows, func(measures accel.Arg, groups, run int) error {
+		args := kernels.LongCrossEntropyArgs[accel.Arg]{
+			Losses: d.Losses.arg(), Logits: d.Logits.arg(), Labels: d.Labels.arg(), Measures: measures, Width: d.Width, Run: run,
+		}
+		list := args.List(value)
+		return p.launch(kernels.LongCrossEntropyKernel.For(d.Logits.DType), groups, list[:])
+	})
+}
+
+func (p Planner) longCrossEntropyBackward(d *CrossEntropyBackward) error {
+	return p.withScores(&d.Logits, d.Rows, func(measures accel.Arg, groups, run int) error {
+		args := kernels.LongCrossEntropyBackwardArgs[accel.Arg]{
+			Out: d.Out.arg(), Grad: d.Grad.arg(), Logits: d.Logits.arg(), Labels: d.Labels.arg(), Measures: measures, Width: d.Width, Run: run,
+		}
+		list := args.List(value)
+		return p.launch(kernels.LongCrossEntropyBackwardKernel.For(d.Logits.DType), groups, list[:])
 	})
 }
 

@@ -100,6 +100,9 @@ type CrossEntropy struct {
 
 // CrossEntropy queues one.
 func (p Planner) CrossEntropy(d CrossEntropy) error {
+	if p.takesLongRows(d.Width) {
+		return p.longCrossEntropy(&d)
+	}
 	args := kernels.CrossEntropyArgs[accel.Arg]{Losses: d.Losses.arg(), Logits: d.Logits.arg(), Labels: d.Labels.arg(), Width: d.Width}
 	list := args.List(value)
 	return p.launch(kernels.CrossEntropyKernel.For(d.Logits.DType), d.Count, list[:])
@@ -115,6 +118,9 @@ type CrossEntropyBackward struct {
 
 // CrossEntropyBackward queues one.
 func (p Planner) CrossEntropyBackward(d CrossEntropyBackward) error {
+	if p.takesLongRows(d.Width) {
+		return p.longCrossEntropyBackward(&d)
+	}
 	args := kernels.CrossEntropyBackwardArgs[accel.Arg]{
 		Out: d.Out.arg(), Grad: d.Grad.arg(), Logits: d.Logits.arg(), Labels: d.Labels.arg(), Width: d.Width,
 	}

@@ -11,6 +11,9 @@ import (
 
 func word(name string) string { return strings.ToLower(strings.TrimSpace(os.Getenv(name))) }
 
+// PrintKernels is the variable that has each kernel printed to stderr as it is compiled.
+const PrintKernels = "ACCEL_PRINT_KERNELS"
+
 // Bool returns false for a variable that is not set.
 func Bool(name string) (bool, error) {
 	on, err := strconv.ParseBool(word(name))

@@ -13,9 +13,16 @@ func (p *prover) isSure(c *ssa.Value, value bool) bool {
 		known, ok := p.forms[c]
 		return c.IsConst() && c.Is(1) == value || ok && known.Constant == 1 == value
 	}
-	p.conditions--
+	isSure, ok := p.sure[claim{c, value}]
+	if !ok {
+		isSure = p.step() && p.decide(c, value)
+		p.sure[claim{c, value}] = isSure
+	}
+	return isSure
+}
+
+func (p *prover) decide(c *ssa.Value, value bool) bool {
 	switch parts := p.kernel.choiceOf(c); {
-	case p.conditions < 0:
 	case parts != nil:
 		return (p.isSure(parts[0], false) || p.isSure(parts[1], value)) && (p.isSure(parts[0], true) || p.isSure(parts[2], value))
 	case c.Op == ssa.Not:
@@ -51,9 +58,8 @@ func (p *prover) isSureOfComparison(c *ssa.Value, value bool) bool {
 
 // assume notes what follows from the value of a condition, until the present scope ends.
 func (p *prover) assume(c *ssa.Value, value bool) {
-	p.conditions--
 	switch parts := p.kernel.choiceOf(c); {
-	case p.conditions < 0:
+	case !p.step():
 	case parts != nil:
 		for side, other := range []*ssa.Value{parts[2], parts[1]} {
 			if p.isSure(other, !value) {
@@ -80,8 +86,7 @@ func (p *prover) assume(c *ssa.Value, value bool) {
 // tellOrder notes that x - y is at most n, and so that the same holds of each operand if y is the least of some.
 func (p *prover) tellOrder(x ssa.Linear, y *ssa.Value, n int64) {
 	p.tell(x, p.form(y), n, nil)
-	p.conditions--
-	if y.Op == ssa.Min && p.conditions >= 0 {
+	if y.Op == ssa.Min && p.step() {
 		p.tellOrder(x, y.Args[0], n)
 		p.tellOrder(x, y.Args[1], n)
 	}

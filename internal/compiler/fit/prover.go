@@ -24,8 +24,17 @@ type prover struct {
 	// What has been added to forms and facts, in order, so that a scope can take it back.
 	formed, told []*ssa.Value
 
-	searches   int // the steps that are left to the present search
-	conditions int // that may yet be looked into
+	sure map[claim]bool // what has been asked since the facts last changed
+
+	// With no steps left it proves only what is plain, so that no kernel makes a launch wait long.
+	steps    int // of the whole proof
+	searches int // of the present search
+}
+
+// claim says that a condition has a value.
+type claim struct {
+	condition *ssa.Value
+	value     bool
 }
 
 // fact says that a form is at most 0.
@@ -39,15 +48,15 @@ const huge = 1 << 61
 
 func newProver(k *Kernel, inputs []uint64) *prover {
 	p := &prover{
-		kernel: k, conditions: 1 << 16,
+		kernel: k, steps: 1<<12 + 16*len(k.steers), sure: map[claim]bool{},
 		forms: map[*ssa.Value]ssa.Linear{}, ranges: map[*ssa.Value]ssa.Range{}, facts: map[*ssa.Value][]*fact{},
 	}
 	for i, v := range k.inputs {
 		n := int64(inputs[i])
-		switch {
-		case v.Type == ssa.I32:
+		switch v.Type {
+		case ssa.I32:
 			n = int64(int32(n))
-		case v.Type == ssa.Bool:
+		case ssa.Bool:
 			n = min(n&0xff, 1)
 		}
 		p.forms[v] = constant(n)
@@ -56,6 +65,12 @@ func newProver(k *Kernel, inputs []uint64) *prover {
 }
 
 func constant(n int64) ssa.Linear { return ssa.Linear{Constant: n} }
+
+// step reports whether there is one left, and takes it.
+func (p *prover) step() bool {
+	p.steps--
+	return p.steps >= 0
+}
 
 // scope takes back all that is learnt while it runs.
 func (p *prover) scope(run func()) {
@@ -68,6 +83,7 @@ func (p *prover) scope(run func()) {
 		p.facts[v] = p.facts[v][:len(p.facts[v])-1]
 	}
 	p.formed, p.told = p.formed[:formed], p.told[:told]
+	clear(p.sure)
 }
 
 // sum returns x + factor·y, or false if one of its numbers would be huge.
@@ -124,6 +140,9 @@ func (p *prover) tell(x, y ssa.Linear, n int64, unknown *ssa.Value) {
 		return
 	}
 	difference.Constant -= n
+	if unknown == nil {
+		clear(p.sure)
+	}
 	f := &fact{Linear: over(difference, commonFactor(0, difference))}
 	for _, term := range f.Terms {
 		if unknown == nil || unknown == term.Value {
@@ -155,10 +174,10 @@ func (p *prover) search(x ssa.Linear, enough int64) int64 {
 			break
 		}
 	}
-	p.searches--
-	if best <= enough || len(x.Terms) == 0 || p.searches < 0 {
+	if best <= enough || len(x.Terms) == 0 || p.searches == 0 || !p.step() {
 		return best
 	}
+	p.searches--
 	last := x.Terms[len(x.Terms)-1]
 	for _, f := range slices.Backward(p.facts[last.Value]) {
 		factor := f.FactorOf(last.Value)

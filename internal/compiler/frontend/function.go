@@ -158,8 +158,11 @@ func (f *funcLowerer) complete(decl *ast.FuncDecl, body []ir.Stmt) {
 	}
 	f.fn.Name, f.fn.Body = f.funcNames.unique(name), body
 	f.markAccesses()
-	if shared := f.fn.SharedBytes(); shared > maxShared {
-		f.refuse(decl, "the group's arrays come to %d bytes; make them fit in %d", shared, maxShared)
+	switch bytes := f.fn.GroupBytes(); {
+	case bytes.Shared > maxShared:
+		f.refuse(decl, "the group's arrays come to %d bytes; make them fit in %d", bytes.Shared, maxShared)
+	case bytes.PerItem > maxPerItem:
+		f.refuse(decl, "the arrays with a row for each item come to %d bytes; make them fit in %d", bytes.PerItem, maxPerItem)
 	}
 	f.lowerer.out.Funcs = append(f.lowerer.out.Funcs, f.fn)
 }

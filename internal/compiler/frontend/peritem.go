@@ -10,13 +10,15 @@ import (
 // An array that is declared between the phases with a row for each item, and is only ever indexed by the item, is how a
 // kernel keeps an item's values from phase to phase. A GPU keeps it in registers, so it takes none of the shared memory.
 
-// maxRow is the bytes of such a row, which is all the registers that an item can have.
-const maxRow = 1 << 10
+const (
+	maxRow     = 1 << 10               // the bytes of such a row, which is all the registers that an item can have
+	maxPerItem = maxRow * maxGroupSize // and of all such arrays of a group, which a CPU keeps on its stack
+)
 
 // declareVariable is declareZero for the variable of a var statement.
 func (f *funcLowerer) declareVariable(name *ast.Ident, variable types.Object) place {
 	t := f.resolve(name, variable.Type())
-	if f.inPhase || t.kind != arrayKind || t.len != f.groupSize || !t.elem.fitsIn(maxRow) || !f.isIndexedByItem(variable) {
+	if f.inPhase || t.kind != arrayKind || t.len != f.groupSize || t.elem.bytesUpToRow() > maxRow || !f.isIndexedByItem(variable) {
 		return f.declareZero(name, name.Name, t)
 	}
 	f.checkHasZero(name, name.Name, t)
@@ -28,22 +30,22 @@ func (f *funcLowerer) declareVariable(name *ast.Ident, variable types.Object) pl
 	return place{object: &object{goType: t, parts: []*object{row}, depth: f.depth}}
 }
 
-// fitsIn reports whether t is made of numbers alone, of at most so many bytes.
-func (t *goType) fitsIn(bytes int) bool {
+// bytesUpToRow returns the size of the numbers in t. It is just above maxRow for any larger type, and for one that has more
+// than numbers.
+func (t *goType) bytesUpToRow() (bytes int) {
+	const tooLarge = maxRow + 1
 	switch t.kind {
 	case scalarKind:
-		return t.scalar.Size() <= bytes
+		return t.scalar.Size()
 	case arrayKind:
-		return t.len > 0 && t.elem.fitsIn(bytes/t.len)
+		return min(min(t.len, tooLarge)*t.elem.bytesUpToRow(), tooLarge)
 	case structKind:
 		for _, field := range t.fields {
-			if !field.t.fitsIn(bytes / len(t.fields)) {
-				return false
-			}
+			bytes = min(bytes+field.t.bytesUpToRow(), tooLarge)
 		}
-		return true
+		return bytes
 	}
-	return false
+	return tooLarge
 }
 
 // isIndexedByItem reports whether the function uses an array, and only ever as array[item] in a phase.

@@ -18,7 +18,7 @@ func TestHazardsOfPrintedKernels(t *testing.T) {
 		t.Run(path, func(t *testing.T) {
 			prepare(t, path)
 			output, err := exec.CommandContext(t.Context(), program, path).CombinedOutput()
-			if err != nil || !strings.HasPrefix(string(output), "8 kernels agree") {
+			if err != nil || !strings.HasPrefix(string(output), "9 kernels agree") {
 				t.Fatalf("%v\n%.3000s", err, output)
 			}
 			t.Logf("%s", output)

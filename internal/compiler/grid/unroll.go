@@ -58,7 +58,7 @@ func tripsOf(v *ssa.Value) int {
 		return 0
 	}
 	v.Blocks[0].Walk(func(inner *ssa.Value) {
-		if isPhase(inner) {
+		if isPhase(inner) || inner.Op == ssa.Clear && inner.Array.Len > ssa.PackBytes { // each round would have a copy of that
 			trips = 0
 		}
 	})

@@ -24,26 +24,36 @@ const (
 	ScanMargin    = 16
 )
 
-// SharedBytes returns the most that a group which runs fn needs for its arrays and its collectives. Each call of a
-// helper has arrays of its own. Those that are a row for each item need none.
-func (fn *Func) SharedBytes() int { return fn.sharedBytes(map[*Func]int{}) }
+// GroupBytes is the most memory that a group needs.
+type GroupBytes struct {
+	Shared  int // for its collectives, and the arrays that its items share
+	PerItem int // for those that are a row for each item
+}
 
-func (fn *Func) sharedBytes(known map[*Func]int) (bytes int) {
+// GroupBytes returns that of a group which runs fn. Each call of a helper has arrays of its own.
+func (fn *Func) GroupBytes() GroupBytes { return fn.groupBytes(map[*Func]GroupBytes{}) }
+
+func (fn *Func) groupBytes(known map[*Func]GroupBytes) (bytes GroupBytes) {
 	if bytes, ok := known[fn]; ok {
 		return bytes
 	}
 	Walk(fn.Body, func(s Stmt) bool {
-		if d, ok := s.(*Declare); ok && d.Var.Shared && !d.Var.PerItem {
-			bytes += d.Var.Len * d.Var.Type.Size()
+		switch d, ok := s.(*Declare); {
+		case ok && d.Var.PerItem:
+			bytes.PerItem += d.Var.Len * d.Var.Type.Size()
+		case ok && d.Var.Shared:
+			bytes.Shared += d.Var.Len * d.Var.Type.Size()
 		}
 		Exprs(s, func(e *Expr) {
 			switch {
 			case e.Op == Call:
-				bytes += e.Func.sharedBytes(known)
+				callee := e.Func.groupBytes(known)
+				bytes.Shared += callee.Shared
+				bytes.PerItem += callee.PerItem
 			case e.IsCollective() && e.Name == "GroupScan":
-				bytes += 2 * (int(e.Args[2].Bits) + ScanMargin) * max(e.Type.Size(), 4)
+				bytes.Shared += 2 * (int(e.Args[2].Bits) + ScanMargin) * max(e.Type.Size(), 4)
 			case e.IsCollective():
-				bytes += ReductionRoom * max(e.Type.Size(), 4)
+				bytes.Shared += ReductionRoom * max(e.Type.Size(), 4)
 			}
 		})
 		return true

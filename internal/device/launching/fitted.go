@@ -2,10 +2,13 @@ package launching
 
 import (
 	"encoding/binary"
+	"fmt"
 	"math"
+	"os"
 	"sync"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/compiler/fit"
 	"github.com/accel/accel/internal/compiler/grid"
 	"github.com/accel/accel/internal/compiler/lower"
@@ -211,6 +214,9 @@ func (p *Fitted[V]) variant(known *fittedLayout[V], proved fit.Fit) (chosen Choi
 	}
 	source := driver.Source{Text: printed.Text, Entry: grid.Entry, Items: program.Items, Fallible: printed.Fallible}
 	chosen.Entry = EntryOf(source)
+	if prints, _ := setting.Bool(setting.PrintKernels); prints { // the cpu backend has refused a value that it cannot read
+		fmt.Fprintln(os.Stderr, source.Text)
+	}
 	if chosen.Compiled, err = p.compile(Source{source, program.HeldBytes()}); err == nil {
 		known.variants[proved] = chosen
 	}

@@ -82,6 +82,9 @@ func mostPack(k *kernel.Kernel, g Generator) int {
 	values, loops := 0, 0
 	fn.Body.Walk(func(v *ssa.Value) {
 		values++
+		if v.Op == ssa.Clear { // each element would have a copy of the array
+			values += 16 * v.Array.Len
+		}
 		if v.Op == ssa.For || v.Op == ssa.Loop {
 			loops++
 		}

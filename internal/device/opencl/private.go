@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/accel/accel/internal/base/bytesize"
+	"github.com/accel/accel/internal/compiler/grid"
 	"github.com/accel/accel/internal/compiler/lower"
 	"github.com/accel/accel/internal/compiler/ssa"
 	"github.com/accel/accel/kernel"
@@ -46,11 +47,9 @@ func privateBytes(k *kernel.Kernel) (bytes int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, array := range fn.Body.Arrays() {
+	for _, array := range grid.Prepare(fn, k.GroupSize()).Body.Arrays() {
 		if array.Space == ssa.Private {
 			bytes += array.Len * array.Storage.Size()
-		} else if array.PerItem {
-			bytes += array.Len / k.GroupSize() * array.Storage.Size()
 		}
 	}
 	return bytes, nil

@@ -29,11 +29,8 @@ type variant struct {
 	cost atomic.Int64
 }
 
-// PrintSetting is the variable that has each kernel printed to stderr as it is compiled.
-const PrintSetting = "ACCEL_PRINT_KERNELS"
-
 func printsKernels() bool {
-	on, _ := setting.Bool(PrintSetting) // the cpu backend has refused a value that it cannot read
+	on, _ := setting.Bool(setting.PrintKernels) // the cpu backend has refused a value that it cannot read
 	return on
 }
 

@@ -1313,6 +1313,48 @@ func FromShortArgsOf[Arg any](args []Arg) FromShortArgs[*Arg] {
 	return FromShortArgs[*Arg]{&args[0], &args[1]}
 }
 
+// MeasureSpreadsArgs are the arguments of [MeasureSpreads].
+type MeasureSpreadsArgs[Arg any] struct {
+	Measures Arg
+	X        Arg
+	Width    int
+	Run      int
+	Centred  bool
+}
+
+// List returns them in the order of a launch.
+func (a *MeasureSpreadsArgs[Arg]) List(value func(int) Arg) [5]Arg {
+	return [...]Arg{a.Measures, a.X, value(a.Width), value(a.Run), value(zeroOrOne(a.Centred))}
+}
+
+// MeasureSpreadsArgsOf names the arguments of a call.
+func MeasureSpreadsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MeasureSpreadsArgs[*Arg] {
+	return MeasureSpreadsArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), bits(&args[4]) != 0}
+}
+
+// LongNormArgs are the arguments of [LongNorm].
+type LongNormArgs[Arg any] struct {
+	Out      Arg
+	X        Arg
+	Weight   Arg
+	Bias     Arg
+	Measures Arg
+	Width    int
+	Run      int
+	Epsilon  Arg
+	Centred  bool
+}
+
+// List returns them in the order of a launch.
+func (a *LongNormArgs[Arg]) List(value func(int) Arg) [9]Arg {
+	return [...]Arg{a.Out, a.X, a.Weight, a.Bias, a.Measures, value(a.Width), value(a.Run), a.Epsilon, value(zeroOrOne(a.Centred))}
+}
+
+// LongNormArgsOf names the arguments of a call.
+func LongNormArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongNormArgs[*Arg] {
+	return LongNormArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], int(bits(&args[5])), int(bits(&args[6])), &args[7], bits(&args[8]) != 0}
+}
+
 // LongReduceArgs are the arguments of [LongReduce].
 type LongReduceArgs[Arg any] struct {
 	Out    Arg
@@ -1392,46 +1434,45 @@ func LongSoftmaxArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongSoftmaxA
 	return LongSoftmaxArgs[*Arg]{&args[0], &args[1], &args[2], int(bits(&args[3])), int(bits(&args[4])), bits(&args[5]) != 0}
 }
 
-// MeasureSpreadsArgs are the arguments of [MeasureSpreads].
-type MeasureSpreadsArgs[Arg any] struct {
+// LongCrossEntropyArgs are the arguments of [LongCrossEntropy].
+type LongCrossEntropyArgs[Arg any] struct {
+	Losses   Arg
+	Logits   Arg
+	Labels   Arg
 	Measures Arg
-	X        Arg
 	Width    int
 	Run      int
-	Centred  bool
 }
 
 // List returns them in the order of a launch.
-func (a *MeasureSpreadsArgs[Arg]) List(value func(int) Arg) [5]Arg {
-	return [...]Arg{a.Measures, a.X, value(a.Width), value(a.Run), value(zeroOrOne(a.Centred))}
+func (a *LongCrossEntropyArgs[Arg]) List(value func(int) Arg) [6]Arg {
+	return [...]Arg{a.Losses, a.Logits, a.Labels, a.Measures, value(a.Width), value(a.Run)}
 }
 
-// MeasureSpreadsArgsOf names the arguments of a call.
-func MeasureSpreadsArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) MeasureSpreadsArgs[*Arg] {
-	return MeasureSpreadsArgs[*Arg]{&args[0], &args[1], int(bits(&args[2])), int(bits(&args[3])), bits(&args[4]) != 0}
+// LongCrossEntropyArgsOf names the arguments of a call.
+func LongCrossEntropyArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongCrossEntropyArgs[*Arg] {
+	return LongCrossEntropyArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], int(bits(&args[4])), int(bits(&args[5]))}
 }
 
-// LongNormArgs are the arguments of [LongNorm].
-type LongNormArgs[Arg any] struct {
+// LongCrossEntropyBackwardArgs are the arguments of [LongCrossEntropyBackward].
+type LongCrossEntropyBackwardArgs[Arg any] struct {
 	Out      Arg
-	X        Arg
-	Weight   Arg
-	Bias     Arg
+	Grad     Arg
+	Logits   Arg
+	Labels   Arg
 	Measures Arg
 	Width    int
 	Run      int
-	Epsilon  Arg
-	Centred  bool
 }
 
 // List returns them in the order of a launch.
-func (a *LongNormArgs[Arg]) List(value func(int) Arg) [9]Arg {
-	return [...]Arg{a.Out, a.X, a.Weight, a.Bias, a.Measures, value(a.Width), value(a.Run), a.Epsilon, value(zeroOrOne(a.Centred))}
+func (a *LongCrossEntropyBackwardArgs[Arg]) List(value func(int) Arg) [7]Arg {
+	return [...]Arg{a.Out, a.Grad, a.Logits, a.Labels, a.Measures, value(a.Width), value(a.Run)}
 }
 
-// LongNormArgsOf names the arguments of a call.
-func LongNormArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongNormArgs[*Arg] {
-	return LongNormArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], int(bits(&args[5])), int(bits(&args[6])), &args[7], bits(&args[8]) != 0}
+// LongCrossEntropyBackwardArgsOf names the arguments of a call.
+func LongCrossEntropyBackwardArgsOf[Arg any](args []Arg, bits func(*Arg) uint64) LongCrossEntropyBackwardArgs[*Arg] {
+	return LongCrossEntropyBackwardArgs[*Arg]{&args[0], &args[1], &args[2], &args[3], &args[4], int(bits(&args[5])), int(bits(&args[6]))}
 }
 
 // MatMulArgs are the arguments of [MatMul].

@@ -85,18 +85,21 @@ func mergeScores[W kernel.Float](g kernel.Group, measures []W, row, runs int) (p
 	return peak, kernel.GroupSum(g, sums[:])
 }
 
+// rowOfScores is peakAndSum for the row of a run, which is all of it unless there are measures.
+func rowOfScores[T kernel.StoredFloat, W kernel.Float](g kernel.Group, scores runOf[T, W], measures []W, row, runs int) (peak, sum W) {
+	if len(measures) == 0 {
+		return peakAndSum[W](g, scores, scores.count)
+	}
+	return mergeScores(g, measures, row, runs)
+}
+
 // LongSoftmax is [Softmax]. The measures are those of [MeasureScores], or are empty if a row is one run.
 //
 //accel:group size=128 wide=W
 func LongSoftmax[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []T, measures []W, width, run int, logarithm bool) {
 	s := spanOf(g.Index, width, run)
 	scores := runOf[T, W]{x, s.row*width + s.start, s.count}
-	var peak, sum W
-	if len(measures) == 0 {
-		peak, sum = peakAndSum[W](g, scores, s.count)
-	} else {
-		peak, sum = mergeScores(g, measures, s.row, Runs(width, run))
-	}
+	peak, sum := rowOfScores(g, scores, measures, s.row, Runs(width, run))
 	logSum, scale := kernel.Log(sum), 1/sum
 	for item := range g.Size {
 		for i := item * Quad; i < s.count; i += longStep {
@@ -114,90 +117,37 @@ func LongSoftmax[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x []
 	}
 }
 
-func (r runOf[T, W]) first() W { return kernel.Convert[W](r.x[r.origin]) }
-
-func (r runOf[T, W]) deviations(item int, factor, centre W) (sum, squares W) {
-	for i := item * Quad; i < r.count; i += longStep {
-		var q [Quad]W
-		r.load(&q, i)
-		for j, x := range q {
-			deviation := kernel.Select(j < r.count-i, x*factor-centre, 0)
-			sum += deviation
-			squares += deviation * deviation
-		}
-	}
-	return sum, squares
-}
-
-// SpreadLen is the measures of a run for a norm: its centre, the rest of its mean, and its standard deviation. If it is not
-// centred, those are two zeros and its root mean square.
-const SpreadLen = 3
-
-// MeasureSpreads leaves those of each run in measures.
+// LongCrossEntropy is [CrossEntropy], with the groups and the measures of [LongSoftmax].
 //
 //accel:group size=128 wide=W
-func MeasureSpreads[T kernel.StoredFloat, W kernel.Float](g kernel.Group, measures []W, x []T, width, run int, centred bool) {
-	var room [measureRoom * LongItems]W
+func LongCrossEntropy[T kernel.StoredFloat, W kernel.Float](g kernel.Group, losses []W, logits []T, labels []int64, measures []W, width, run int) {
 	s := spanOf(g.Index, width, run)
-	m := measureRow(g, room[:], runOf[T, W]{x, s.row*width + s.start, s.count}, s.count, 0, centred)
+	peak, sum := rowOfScores(g, runOf[T, W]{logits, s.row*width + s.start, s.count}, measures, s.row, Runs(width, run))
 	for item := range g.Size {
-		if own := measures[SpreadLen*g.Index:]; item == 0 {
-			own[0], own[1], own[2] = m.centre/m.factor, m.rest/m.factor, kernel.Sqrt(m.variance)/m.factor
+		if item == 0 && s.start == 0 {
+			label := kernel.Bound(int(labels[s.row]), width)
+			losses[s.row] = kernel.Log(sum) - (kernel.Convert[W](logits[s.row*width+label]) - peak)
 		}
 	}
 }
 
-// measuredRuns is a row whose runs have been measured. An item takes a run.
-type measuredRuns[W kernel.Float] struct {
-	measures           []W
-	origin, width, run int
-}
-
-func (r measuredRuns[W]) first() W { return r.measures[r.origin] }
-
-func (r measuredRuns[W]) deviations(item int, factor, centre W) (sum, squares W) {
-	if item*r.run >= r.width {
-		return 0, 0
-	}
-	at, count := r.origin+SpreadLen*item, W(min(r.run, r.width-item*r.run))
-	mean, spread := r.measures[at]*factor-centre+r.measures[at+1]*factor, r.measures[at+2]*factor
-	return count * mean, count * (mean*mean + spread*spread)
-}
-
-// LongNorm is [LayerNorm] if it is centred, and otherwise [RMSNorm]. The measures are those of [MeasureSpreads], or are empty
-// if a row is one run.
+// LongCrossEntropyBackward is [CrossEntropyBackward], likewise.
 //
 //accel:group size=128 wide=W
-func LongNorm[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out, x, weight, bias []T, measures []W, width, run int, epsilon W, centred bool) {
-	var room [measureRoom * LongItems]W
+func LongCrossEntropyBackward[T kernel.StoredFloat, W kernel.Float](g kernel.Group, out []T, grad []W, logits []T, labels []int64, measures []W, width, run int) {
 	s := spanOf(g.Index, width, run)
-	elements := runOf[T, W]{x, s.row*width + s.start, s.count}
-	var m moments[W]
-	if len(measures) == 0 {
-		m = measureRow(g, room[:], elements, width, epsilon, centred)
-	} else {
-		m = measureRow(g, room[:], measuredRuns[W]{measures, s.row * Runs(width, run) * SpreadLen, width, run}, width, epsilon, centred)
-	}
+	scores := runOf[T, W]{logits, s.row*width + s.start, s.count}
+	peak, sum := rowOfScores(g, scores, measures, s.row, Runs(width, run))
+	scale, right := grad[0]/W(len(labels)), kernel.Bound(int(labels[s.row]), width)-s.start
 	for item := range g.Size {
 		for i := item * Quad; i < s.count; i += longStep {
-			var y, other [Quad]W
-			elements.load(&y, i)
-			for j := range y {
-				y[j] = m.normalise(y[j])
+			var q [Quad]W
+			scores.load(&q, i)
+			for j, score := range q {
+				chance := kernel.Exp(score-peak) / sum
+				q[j] = kernel.Select(i+j == right, chance-1, chance) * scale
 			}
-			if len(weight) > 0 {
-				loadQuad(&other, weight, s.start+i, s.count-i, 0)
-				for j := range y {
-					y[j] *= other[j]
-				}
-			}
-			if len(bias) > 0 {
-				loadQuad(&other, bias, s.start+i, s.count-i, 0)
-				for j := range y {
-					y[j] += other[j]
-				}
-			}
-			storeQuad(out, elements.origin+i, s.count-i, y[:])
+			storeQuad(out, scores.origin+i, s.count-i, q[:])
 		}
 	}
 }

@@ -53,6 +53,7 @@ type shortRow[T kernel.StoredFloat, W kernel.Float] struct {
 	begin, end int
 }
 
+//nolint:unused // it is called through the generic interface measurable
 func (r shortRow[T, W]) first() W {
 	if r.begin == r.end {
 		return 0
@@ -60,6 +61,7 @@ func (r shortRow[T, W]) first() W {
 	return kernel.Convert[W](r.x[r.begin])
 }
 
+//nolint:unused // it is called through the generic interface measurable
 func (r shortRow[T, W]) deviations(item int, factor, centre W) (sum, squares W) {
 	for i := r.begin + item; i < r.end; i += rowItems {
 		deviation := kernel.Convert[W](r.x[i])*factor - centre

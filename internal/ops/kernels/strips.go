@@ -9,8 +9,10 @@ const (
 	// StripItems is the size of a group.
 	StripItems = 16
 
-	// The rows and the columns of the results that a group of [StripMatMul] keeps in registers.
-	StripRows    = 8
+	// StripRows is how many rows of results a group of [StripMatMul] keeps in registers.
+	StripRows = 8
+
+	// StripColumns is how many columns it keeps.
 	StripColumns = stripVectors * StripItems
 
 	stripVectors = 2

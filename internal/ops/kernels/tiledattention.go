@@ -97,7 +97,8 @@ func (a attention[T]) placeValues(panels []float32, p patch, item, start int) {
 	line, term := quadOf(item, false)
 	for panel := range 2 {
 		var values [Quad]float32
-		if column := p.side + panel*PanelLines + line; start+term < p.end {
+		column := p.side + panel*PanelLines + line
+		if start+term < p.end {
 			loadQuad(&values, a.v, a.vAt.of(p.batch, p.source, start+term)+column, a.width-column, 0)
 		}
 		placeQuad(panels[panel*PanelLen:], &values, item, false)

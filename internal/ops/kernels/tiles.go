@@ -87,8 +87,10 @@ type matrix[T kernel.StoredFloat, W kernel.Float] struct {
 	alongTerms            bool
 }
 
+//nolint:unused // it is called through the generic interface tiled
 func (m matrix[T, W]) isAlongTerms() bool { return m.alongTerms }
 
+//nolint:unused // it is called through the generic interface tiled
 func (m matrix[T, W]) fetch(q *[Quad]W, line, term, end int) {
 	at := m.origin + kernel.Select(m.alongTerms, line*m.stride+term, term*m.stride+line)
 	if line < m.lines && term < end {
@@ -155,7 +157,8 @@ func multiplyTiled[T kernel.StoredFloat, W kernel.Float, A, B tiled[W]](g kernel
 		for i := range t.down * Quad {
 			row := t.top + i/Quad*PanelLines + item/tileSpan*Quad + i%Quad
 			for p := range t.across {
-				if column := t.side + p*PanelLines + item%tileSpan*Quad; row < t.m {
+				column := t.side + p*PanelLines + item%tileSpan*Quad
+				if row < t.m {
 					c.store(t.origin+row*t.n+column, t.n-column, sums[item][i*sumsPitch+p*Quad:])
 				}
 			}
@@ -200,8 +203,10 @@ type weightRows struct {
 	lines, k int
 }
 
+//nolint:unused // it is called through the generic interface tiled
 func (weightRows) isAlongTerms() bool { return true }
 
+//nolint:unused // it is called through the generic interface tiled
 func (w weightRows) fetch(q *[Quad]float32, line, term, end int) {
 	if line < w.lines && term < end {
 		w.format.Decode(q[:], w.blocks, line, w.k, term)
