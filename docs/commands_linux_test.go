@@ -24,6 +24,7 @@ var (
 		"--device D", "--device cpu", "--timeout T", "--timeout 1m", "NAME", "alloc", "SHELL", "bash", "PROGRAM ARGS", "echo rank",
 		"PHOTO...", "--help", "FILE", "memory.pickle", "BEFORE AFTER", "memory.pickle memory.pickle", "FOLDER", "released linux/"+runtime.GOARCH,
 		"-operations N -seed N", "-operations 1 -seed 1", "-kernels.seed N -kernels.count N", "-kernels.seed 1 -kernels.count 1",
+		"-kernels.count N", "-kernels.count 1",
 	)
 
 	// arguments completes a command that the text only names.
