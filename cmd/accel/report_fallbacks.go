@@ -2,7 +2,6 @@ package main
 
 import (
 	"github.com/accel/accel"
-	_ "github.com/accel/accel/comm/ccl"
 	"github.com/accel/accel/driver"
 	"github.com/accel/accel/internal/core/fallback"
 	"github.com/accel/accel/internal/core/hooks"
