@@ -25,16 +25,19 @@ func (q recordsLaunches) Launch(p driver.Program, calls []driver.Call, tag uint6
 	return q.Queue.Launch(p, calls, tag)
 }
 
-// tellsLimits is given the kernels of every plan.
-type tellsLimits struct{ broken }
+// tellsLimits is given the kernels of every plan that fits its shared memory.
+type tellsLimits struct {
+	broken
+	sharedMemory int
+}
 
 func (b tellsLimits) Open(index int) (_ driver.Device, err error) {
 	b.Device, err = b.Backend.Open(index)
 	return b, err
 }
 
-func (tellsLimits) Limits() driver.Limits {
-	return driver.Limits{GroupSize: 256, SharedMemory: 32 << 10, SerialGroups: true, Atomics32: true, Atomics64: true}
+func (b tellsLimits) Limits() driver.Limits {
+	return driver.Limits{GroupSize: 256, SharedMemory: b.sharedMemory, SerialGroups: true, Atomics32: true, Atomics64: true}
 }
 
 // UsesLibrary claims the products that an attention would give to a vendor's BLAS.
@@ -48,9 +51,12 @@ func TestEveryBuiltInKernelIsLaunched(t *testing.T) {
 		Backend: sim.New(sim.Config{Capacity: 256 << 20}),
 		wrap:    func(q driver.Queue) driver.Queue { return recordsLaunches{q, &launched} },
 	}
-	for result := range drivertest.Check(t.Context(), Must(accel.NewAccelerator(tellsLimits{backend}).Device(0))) {
-		if result.Status == drivertest.Failed {
-			t.Errorf("%s: %s", result.Name, result.Detail)
+	for _, sharedMemory := range []int{32 << 10, 128 << 10} {
+		dev := Must(accel.NewAccelerator(tellsLimits{backend, sharedMemory}).Device(0))
+		for result := range drivertest.Check(t.Context(), dev) {
+			if result.Status == drivertest.Failed {
+				t.Errorf("%s, with %d bytes to share: %s", result.Name, sharedMemory, result.Detail)
+			}
 		}
 	}
 	wasLaunched := func(k *kernel.Kernel) bool {

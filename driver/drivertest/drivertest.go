@@ -41,13 +41,13 @@ type testCase struct {
 	run  func(*trial)
 }
 
-// casesFor leaves out the cases of plans that a device with these limits is never given.
-func casesFor(limits accel.Limits) []testCase {
+// casesFor leaves out the cases of plans that the device is never given.
+func casesFor(dev *accel.Device) []testCase {
 	plans := slices.Clone(planCases)
-	if limits.SharedMemory > 0 {
+	if dev.Limits().SharedMemory > 0 {
 		plans = append(plans, stripsCase)
 	}
-	if hasGroupsOfGPU(limits) {
+	if hasGroupsOfGPU(dev) {
 		plans = append(plans, gpuCases...)
 	}
 	return slices.Concat(deviceCases, streamCases, eventCases, bufferCases, memoryCases, policyCases,
@@ -61,7 +61,7 @@ const caseTimeout = 5 * time.Minute
 // Check runs the cases one by one, until the caller stops or ctx ends.
 func Check(ctx context.Context, dev *accel.Device) iter.Seq[Result] {
 	return func(yield func(Result) bool) {
-		for _, c := range casesFor(dev.Limits()) {
+		for _, c := range casesFor(dev) {
 			if ctx.Err() != nil || !yield(c.check(ctx, dev)) {
 				return
 			}
@@ -72,7 +72,7 @@ func Check(ctx context.Context, dev *accel.Device) iter.Seq[Result] {
 // Run runs each case as a subtest.
 func Run(t *testing.T, dev *accel.Device) {
 	t.Helper()
-	for _, c := range casesFor(dev.Limits()) {
+	for _, c := range casesFor(dev) {
 		t.Run(c.name, func(t *testing.T) {
 			switch result := c.check(t.Context(), dev); result.Status {
 			case Failed:

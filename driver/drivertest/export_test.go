@@ -9,7 +9,7 @@ import (
 
 // CheckCase runs one case. Its result has no status if there is none of that name.
 func CheckCase(ctx context.Context, dev *accel.Device, name string) Result {
-	for _, c := range casesFor(dev.Limits()) {
+	for _, c := range casesFor(dev) {
 		if c.name == name {
 			return c.check(ctx, dev)
 		}

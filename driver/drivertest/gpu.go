@@ -8,6 +8,7 @@ import (
 	"github.com/accel/accel/dtype"
 	"github.com/accel/accel/internal/core/hooks"
 	"github.com/accel/accel/internal/ops/kernels"
+	"github.com/accel/accel/kernel"
 	"github.com/accel/accel/tensor"
 )
 
@@ -121,8 +122,12 @@ func isF16(element dtype.DType) bool { return element == dtype.F16 }
 func isF32OrF16(element dtype.DType) bool { return isF32(element) || isF16(element) }
 
 // hasGroupsOfGPU reports whether a device can run the kernels of a GPU's plans.
-func hasGroupsOfGPU(limits accel.Limits) bool {
-	hasRoom := limits.SharedMemory == 0 || limits.SharedMemory >= 32<<10
+func hasGroupsOfGPU(dev *accel.Device) bool {
+	limits, room := dev.Limits(), 32<<10
+	if limits.SerialGroups && dev.Accelerator().Dialect() != kernel.OpenCLC { // the items' own arrays are in shared memory too
+		room = 128 << 10
+	}
+	hasRoom := limits.SharedMemory == 0 || limits.SharedMemory >= room
 	return hasRoom && limits.GroupSize >= gpuLimits.GroupSize && limits.GroupSize != math.MaxInt32
 }
 
