@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/accel/accel/driver"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/device/dl"
 )
 
@@ -26,9 +27,9 @@ type Toolkit struct {
 
 // The vendors' toolkits.
 var (
-	CUDAToolkit    = Toolkit{Variables: []string{"CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"}, Default: "/usr/local/cuda"}
-	ROCmToolkit    = Toolkit{Variables: []string{"ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"}, Default: "/opt/rocm"}
-	NeuwareToolkit = Toolkit{Variables: []string{"NEUWARE_HOME"}, Default: "/usr/local/neuware"}
+	CUDAToolkit    = Toolkit{Variables: setting.CUDARoots, Default: "/usr/local/cuda"}
+	ROCmToolkit    = Toolkit{Variables: setting.ROCmRoots, Default: "/opt/rocm"}
+	NeuwareToolkit = Toolkit{Variables: setting.NeuwareRoots, Default: "/usr/local/neuware"}
 )
 
 // Roots returns the folders that the variables name, and then the usual one.

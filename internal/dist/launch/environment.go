@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/accel/accel"
-	"github.com/accel/accel/internal/device/cudalike"
+	"github.com/accel/accel/internal/base/setting"
 	"github.com/accel/accel/internal/device/visible"
 )
 
@@ -20,7 +20,7 @@ var (
 	forwarded = []string{"MLFLOW", "PYTHON", "MV2", "UCX"}
 
 	// libraryPaths go too, so that the ranks find the libraries that the launcher would.
-	libraryPaths = slices.Concat([]string{loaderPath}, cudalike.CUDAToolkit.Variables, cudalike.ROCmToolkit.Variables, cudalike.NeuwareToolkit.Variables)
+	libraryPaths = slices.Concat([]string{loaderPath}, setting.CUDARoots, setting.ROCmRoots, setting.NeuwareRoots)
 )
 
 func hasAnyPrefix(text string, prefixes []string) bool {
