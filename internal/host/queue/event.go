@@ -38,7 +38,7 @@ func (e *Event) stamp(t *timeline, point uint64) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.timeline == t && e.point == point {
-		e.reached = time.Now()
+		e.reached = now()
 	}
 }
 
